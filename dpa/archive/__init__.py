@@ -1,0 +1,1 @@
+"""What an archive holds: its videos, their cameras and their clock times."""

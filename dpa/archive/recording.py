@@ -1,0 +1,13 @@
+"""A discovered video."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from dpa.storage.store import Entry
+
+
+class Recording(NamedTuple):
+    entry: Entry
+    camera: str
+    recorded_at: datetime | None  # UTC, corrected by the camera's zone and clock offset
+    time_source: str | None  # "path", "pattern" or "metadata"

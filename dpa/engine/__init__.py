@@ -1,0 +1,1 @@
+"""Running stage functions in guarded worker processes."""

@@ -1,0 +1,1 @@
+"""Cheap evidence: the scene's background and what differs from it."""

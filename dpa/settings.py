@@ -1,0 +1,177 @@
+"""The one validated, frozen settings object, from TOML and flags."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from dpa.errors import UsageError
+
+
+class Budget(NamedTuple):
+    """A cap on detector calls: a share of the samples, or a count."""
+
+    share: float | None
+    calls: int | None
+
+
+def parse_budget(text: str) -> Budget:
+    if re.fullmatch(r"\d+", text) and int(text) > 0:
+        return Budget(None, int(text))
+    if re.fullmatch(r"\d*\.?\d+ ?%", text) and 0 < float(text[:-1]) <= 100:
+        return Budget(float(text[:-1]) / 100, None)
+    raise ValueError("expected a share of samples up to 100%, like 5%, or a count, like 20000")
+
+
+def _budget_text(value: object) -> str:
+    parse_budget(str(value))
+    return str(value)
+
+
+def _classes(value: Any) -> Any:
+    names = value.split(",") if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise ValueError("expected motion, face, or classes such as car,truck")
+    classes = tuple(sorted({name.strip().lower() for name in names} - {""}))
+    if not classes:
+        raise ValueError("name at least one thing to find")
+    return classes
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("expected a time zone such as UTC or Europe/Paris") from None
+    return name
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression ({error})") from None
+    return text
+
+
+def _number(**limits: Any) -> Any:
+    """Strict, so that `true` is not read as 1."""
+    return Field(strict=True, allow_inf_nan=False, **limits)
+
+
+Fraction = Annotated[float, _number(ge=0, le=1)]
+Seconds = Annotated[float, _number(ge=0)]
+Count = Annotated[int, Field(strict=True, ge=1)]
+Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
+Zone = Annotated[str, AfterValidator(_zone)]
+PlannerName = Literal["priced", "dpa", "uniform", "most-relevant", "most-uncertain", "dense"]
+CheapFeature = Literal["background", "difference", "mixture", "none"]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class S3Settings(_Table):
+    """Credentials are not settings: they come from boto3's usual chain."""
+
+    endpoint_url: str | None = None
+    region: str | None = None
+    requester_pays: bool = False
+
+
+class CameraSettings(_Table):
+    """What may differ by camera. At the top level these are the defaults for every camera."""
+
+    timezone: Zone = "UTC"
+    clock_offset_s: Annotated[float, _number(ge=-1e9, le=1e9)] = 0.0
+    include: tuple[Polygon, ...] = ()
+    exclude: tuple[Polygon, ...] = ()
+    min_size: Fraction = 0.0
+    max_size: Fraction = 1.0
+    threshold: Fraction | None = None
+
+
+class Settings(CameraSettings):
+    """Every setting; docs/settings.md describes each."""
+
+    find: Annotated[tuple[str, ...], BeforeValidator(_classes)] = ("motion",)
+    budget: Annotated[str, BeforeValidator(_budget_text)] | None = None
+    planner: PlannerName = "priced"
+    detector: str | None = None
+    model: str | None = None
+    chain: str | None = None
+    cheap_feature: CheapFeature | None = None
+    section_size: Annotated[int, Field(strict=True, ge=2, le=200)] = 20
+    allocation: Literal["incremental", "batch"] = "incremental"
+    sample_rate: Annotated[float, _number(ge=0.1, le=60)] = 3.0
+    min_event_s: Annotated[float, _number(ge=0.1, le=600)] = 2.0
+    merge_gap_s: Seconds = 1.0
+    clip_padding_s: Seconds = 2.0
+    stationary_s: Annotated[float, _number(ge=10)] = 300.0
+    attention: bool = True
+    path_pattern: Annotated[str, AfterValidator(_pattern)] | None = None
+    cameras: dict[str, CameraSettings] = Field(default_factory=dict)
+    engine: Literal["auto", "spark", "local"] = "auto"
+    workers: Count | None = None
+    wave_videos: Count = 5000
+    wave_gb: Annotated[float, _number(gt=0)] = 200.0
+    part_s: Annotated[float, _number(ge=10, le=3600)] = 1200.0
+    stall_timeout_s: Annotated[float, _number(ge=1)] = 120.0
+    silent_after_h: Annotated[float, _number(gt=0)] = 24.0
+    s3: S3Settings = Field(default_factory=S3Settings)
+
+    @property
+    def cap(self) -> Budget | None:
+        return parse_budget(self.budget) if self.budget else None
+
+    def camera(self, name: str) -> CameraSettings:
+        """The named camera's table over the top-level defaults."""
+        values = {key: getattr(self, key) for key in CameraSettings.model_fields}
+        if own := self.cameras.get(name):
+            values |= {key: getattr(own, key) for key in own.model_fields_set}
+        return CameraSettings.model_construct(**values)
+
+
+def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
+    """Settings from a TOML file, overridden by the flags that are not None."""
+    values: dict[str, Any] = {}
+    if config is not None:
+        try:
+            values = tomllib.loads(Path(config).read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise UsageError(f"{config} is not UTF-8 text: save it as UTF-8") from None
+        except OSError as error:
+            raise UsageError(f"cannot read the settings file {config}: {error.strerror}") from None
+        except tomllib.TOMLDecodeError as error:
+            hint = (
+                "; put Windows paths in 'single quotes'" if re.search(r"\\|hex", str(error)) else ""
+            )
+            raise UsageError(f"{config} is not valid TOML: {error}{hint}") from None
+    values |= {key: value for key, value in flags.items() if value is not None}
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        raise UsageError(_describe(error.errors()[0])) from None
+    for name in ("", *settings.cameras):
+        if settings.camera(name).min_size > settings.camera(name).max_size:
+            where = f"cameras.{name}." if name else ""
+            raise UsageError(f"setting {where}min_size is above max_size, so nothing could count")
+    return settings
+
+
+def _describe(problem: Any) -> str:
+    path = problem["loc"]
+    key = ".".join(map(str, path))
+    if problem["type"] == "extra_forbidden":
+        table: type[BaseModel] = Settings
+        if len(path) > 1:
+            table = S3Settings if path[0] == "s3" else CameraSettings
+        nearest = difflib.get_close_matches(path[-1].lower(), table.model_fields, n=1)
+        return f"unknown setting {key}" + (f"; did you mean {nearest[0]}?" if nearest else "")
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f"setting {key} = {problem['input']!r}: {reason[0].lower()}{reason[1:]}"

@@ -1,0 +1,1 @@
+"""The stages of a scan, as plain functions, and their order."""

@@ -1,0 +1,1 @@
+"""Bytes in local folders and on S3."""

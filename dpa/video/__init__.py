@@ -1,0 +1,1 @@
+"""Packet indexes and exact access to frames."""

@@ -1,0 +1,1 @@
+"""Spark adapters for the stages in dpa."""
