@@ -1,8 +1,12 @@
 """The operations that the product needs from a place that holds bytes."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
+from urllib.parse import unquote
 
+from dpa.errors import UsageError
 from dpa.settings import S3Settings
 
 
@@ -40,6 +44,32 @@ class Store(Protocol):
 
 def is_s3(uri: str) -> bool:
     return uri.startswith("s3://")
+
+
+def absolute(uri: str | os.PathLike[str]) -> str:
+    """What a user typed, as an absolute path or an s3:// URI."""
+    text = os.fspath(uri)
+    if not text:
+        raise UsageError("a path is empty; is a shell variable unset?")
+    if url := re.fullmatch(r"([a-z][a-z0-9+.-]*)://(([^/]*).*)", text, re.IGNORECASE | re.DOTALL):
+        # Messages leave the URL out, as it may hold a password.
+        scheme, rest, host = url[1].lower(), url[2], url[3]
+        if scheme in ("s3", "s3a", "s3n"):
+            if not re.fullmatch(r"[\w.-]+", host, re.ASCII) or valid_text(rest) != rest:
+                raise UsageError("an S3 location must look like s3://bucket/prefix")
+            return f"s3://{rest}"
+        if scheme != "file":
+            raise UsageError(f"{scheme}:// is not supported; give a local path or s3://")
+        if host not in ("", "localhost"):
+            raise UsageError("a file URL must look like file:///absolute/path")
+        text = unquote(rest.removeprefix(host), errors="surrogateescape")
+    # Links stay unresolved, so that repointing one does not rename every video below it.
+    return os.path.abspath(os.path.expanduser(text))  # noqa: PTH100, PTH111
+
+
+def valid_text(text: str) -> str:
+    """Text that can be stored and printed: a file name's stray bytes become escapes."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def store_for(uri: str, s3: S3Settings) -> Store:

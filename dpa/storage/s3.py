@@ -1,0 +1,191 @@
+"""Objects on S3 and on compatible servers."""
+
+import os
+import random
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import urllib3
+from botocore import exceptions
+
+from dpa.errors import StorageError
+from dpa.settings import S3Settings
+from dpa.storage import aws
+from dpa.storage.store import Entry
+
+_ATTEMPTS = 12  # with a fifth of requests failing, one call in 200 million gives up
+_ATTEMPTS_UNREACHABLE = 6  # a wrong endpoint should be reported soon
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 5.0
+_CONNECTIONS = 32
+_ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
+_BROKEN_TRANSFER = (
+    exceptions.HTTPClientError,
+    exceptions.IncompleteReadError,
+    urllib3.exceptions.HTTPError,
+    OSError,
+)
+_FAILURES = (exceptions.BotoCoreError, exceptions.ClientError, *_BROKEN_TRANSFER)
+
+
+class _RequestError(StorageError):
+    def __init__(self, message: str, status: int = 0, code: str = "") -> None:
+        super().__init__(message)
+        self.status, self.code = status, code
+
+
+class S3Store:
+    """The Store for s3:// URIs."""
+
+    def __init__(self, settings: S3Settings) -> None:
+        self._payer = {"RequestPayer": "requester"} if settings.requester_pays else {}
+        self._client = aws.client(
+            "s3",
+            settings.region,
+            settings.endpoint_url,
+            # botocore never retries a body that is cut short, so _request does all the retrying.
+            retries={"mode": "standard", "total_max_attempts": 1},
+            max_pool_connections=_CONNECTIONS,
+            connect_timeout=10,
+            read_timeout=30,
+            parameter_validation=False,
+            # Some compatible servers reject the optional checksums.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+
+    def stat(self, uri: str) -> Entry | None:
+        bucket, key = _split(uri)
+        if not key or key.endswith("/"):
+            return None
+        try:
+            head = self._request("head_object", "read", uri, Bucket=bucket, Key=key)
+        except _RequestError as error:
+            # A policy for prefix/* denies the bare prefix, which is then a folder.
+            if error.status == 404 or (error.status == 403 and next(self.list(uri), None)):
+                return None
+            raise
+        restored = 'ongoing-request="false"' in head.get("Restore", "")
+        problem = _archived(head.get("StorageClass"), restored)
+        modified = head["LastModified"].timestamp()
+        return Entry(uri, head["ContentLength"], head["ETag"].strip('"'), modified, problem)
+
+    def list(self, folder: str) -> Iterator[Entry]:
+        bucket, key = _split(folder)
+        request = {
+            "Bucket": bucket,
+            "Prefix": f"{key.removesuffix('/')}/" if key else "",
+            "OptionalObjectAttributes": ["RestoreStatus"],
+        }
+        while True:
+            page = self._request("list_objects_v2", "list", folder, **request)
+            for item in page.get("Contents", ()):
+                if item["Key"].endswith("/") and not item["Size"]:
+                    continue  # a folder marker
+                restored = "RestoreExpiryDate" in item.get("RestoreStatus", {})
+                yield Entry(
+                    f"s3://{bucket}/{item['Key']}",
+                    item["Size"],
+                    item["ETag"].strip('"'),
+                    item["LastModified"].timestamp(),
+                    _archived(item.get("StorageClass"), restored),
+                )
+            if not page.get("IsTruncated"):
+                return
+            request["ContinuationToken"] = page["NextContinuationToken"]
+
+    def read(self, uri: str) -> bytes | None:
+        bucket, key = _split(uri)
+        try:
+            return self._request("get_object", "read", uri, Bucket=bucket, Key=key)["Body"]
+        except _RequestError as error:
+            if error.code == "NoSuchKey":
+                return None
+            raise
+
+    def read_range(self, entry: Entry, start: int, stop: int) -> bytes:
+        if entry.unreadable:
+            raise StorageError(f"cannot read {entry.uri}: {entry.unreadable}")
+        stop = min(stop, entry.size)
+        if start >= stop:
+            return b""
+        bucket, key = _split(entry.uri)
+        answer = self._request(
+            "get_object",
+            "read",
+            entry.uri,
+            Bucket=bucket,
+            Key=key,
+            Range=f"bytes={start}-{stop - 1}",
+            IfMatch=f'"{entry.version}"',
+        )
+        # A compatible server may ignore either header.
+        if answer.get("ETag", entry.version).strip('"') != entry.version:
+            raise StorageError(f"cannot read {entry.uri}: it changed after it was listed")
+        if len(answer["Body"]) != stop - start:
+            raise StorageError(f"cannot read {entry.uri}: the server ignored the byte range")
+        return answer["Body"]
+
+    def write(self, uri: str, data: bytes) -> None:
+        bucket, key = _split(uri)
+        self._request("put_object", "write", uri, Bucket=bucket, Key=key, Body=data)
+
+    def delete(self, uris: Iterable[str]) -> None:
+        # One by one: the batch call needs a checksum that some compatible servers reject.
+        def delete_one(uri: str) -> None:
+            bucket, key = _split(uri)
+            self._request("delete_object", "delete", uri, Bucket=bucket, Key=key)
+
+        with ThreadPoolExecutor(_CONNECTIONS // 2) as pool:
+            for _ in pool.map(delete_one, uris):
+                pass
+
+    def _request(self, operation: str, action: str, uri: str, **arguments: Any) -> Any:
+        """One call with its body read in full, retried for as long as the cause may pass."""
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                answer = getattr(self._client, operation)(**arguments, **self._payer)
+                if "Body" in answer:
+                    answer["Body"] = answer["Body"].read()
+                return answer
+            except _FAILURES as error:
+                if attempt >= _attempts_for(error):
+                    message = f"cannot {action} {uri}: {aws.explain(error)}"
+                    raise _RequestError(message, aws.status_of(error), aws.code_of(error)) from None
+            time.sleep(random.uniform(0, min(_LONGEST_PAUSE_S, _FIRST_PAUSE_S * 2**attempt)))
+
+
+@cache
+def s3_store(settings: S3Settings) -> S3Store:
+    """One store per process and settings, since a client is slow to build."""
+    return S3Store(settings)
+
+
+os.register_at_fork(after_in_child=s3_store.cache_clear)  # connections cannot be shared
+
+
+def _attempts_for(error: Exception) -> int:
+    if isinstance(error, exceptions.ConnectionError):
+        return _ATTEMPTS_UNREACHABLE
+    passing = (
+        isinstance(error, _BROKEN_TRANSFER)
+        or aws.status_of(error) in (408, 429, 500, 502, 503, 504)
+        or aws.code_of(error) in ("RequestTimeout", "IncompleteBody", "OperationAborted")
+    )
+    return _ATTEMPTS if passing else 1
+
+
+def _split(uri: str) -> tuple[str, str]:
+    """Keys may hold #, ? and .., so this is not URL parsing."""
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return bucket, key
+
+
+def _archived(storage_class: str | None, restored: bool) -> str | None:
+    if storage_class in _ARCHIVED and not restored:
+        return f"it is archived in {storage_class}; restore it first"
+    return None
