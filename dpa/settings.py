@@ -5,11 +5,14 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from dpa.errors import UsageError
+
+_CLOCK_GROUPS = ("year", "month", "day", "hour", "minute", "second", "offset")
+_PATTERN_GROUPS = ("camera", "site", *_CLOCK_GROUPS, "epoch")
 
 
 class Budget(NamedTuple):
@@ -42,19 +45,34 @@ def _classes(value: Any) -> Any:
     return classes
 
 
-def _zone(name: str) -> str:
+def parse_zone(name: str) -> ZoneInfo:
     try:
-        ZoneInfo(name)
+        return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise ValueError("expected a time zone such as UTC or Europe/Paris") from None
-    return name
+        known = {zone.lower(): zone for zone in available_timezones()}
+        nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.8)
+        # Etc/GMT+2 is two hours behind UTC, so it is no safe guess for GMT+2.
+        is_helpful = nearest and not re.search(r"\d", name)
+        hint = f"; did you mean {known[nearest[0]]}?" if is_helpful else ""
+        raise ValueError(f"expected a time zone such as UTC or Europe/Paris{hint}") from None
+
+
+def _zone(name: str) -> str:
+    return parse_zone(name).key
 
 
 def _pattern(text: str) -> str:
     try:
-        re.compile(text)
+        groups = set(re.compile(text).groupindex)
     except re.error as error:
         raise ValueError(f"not a regular expression ({error})") from None
+    if not groups or not groups <= set(_PATTERN_GROUPS):
+        raise ValueError(
+            "expected a regular expression with groups like (?P<camera>[^/]+), named "
+            + ", ".join(_PATTERN_GROUPS)
+        )
+    if groups & set(_CLOCK_GROUPS) and (missing := set(_CLOCK_GROUPS[:4]) - groups):
+        raise ValueError(f"a time also needs a group for {', '.join(sorted(missing))}")
     return text
 
 
