@@ -1,0 +1,1 @@
+"""Where to look: Boccignone, "Nonparametric Bayesian attentive video analysis"."""

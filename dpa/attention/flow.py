@@ -1,0 +1,108 @@
+"""Probabilistic optical flow: Simoncelli, Adelson and Heeger (1991).
+
+Lightness is CIE L, from 0 to 100, and distances are pixels of the level at hand.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+_WINDOW = (5, 5)
+_COARSEST_SIDE = 12
+_PLANARITY_VARIANCE = 0.08  # σ1: the picture is not a plane within the window
+_PRIOR_VARIANCE = 2.0  # σp: of the displacement that each level adds
+_LEAST_NOISE = 0.5  # compression can leave most pixels exactly alike, which hides the noise
+_JITTER = 0.1  # edges shift this far under compression, interlacing and a trembling mount
+_CHANGE_THRESHOLD = 6.0  # of the mean squared difference, in noise variances
+
+
+class Flow(NamedTuple):
+    displacement: np.ndarray  # the posterior mean, x then y, (2, H, W)
+    changed: np.ndarray  # where the difference is beyond noise, (H, W)
+    explained: np.ndarray  # the squared difference that the displacement removes, (H, W)
+    difference: np.ndarray  # the squared difference, (H, W)
+
+
+def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
+    """Where each pixel of `lightness` lies in `neighbour`; both are float32 (H, W).
+
+    The paper's estimate holds to about a pixel, so we apply it from coarse to fine. That spreads
+    an object's motion over the plain background beside it, so pixels that did not change stay put.
+    """
+    neighbour = _match_exposure(neighbour, lightness)
+    difference = neighbour - lightness
+    noise = max(_LEAST_NOISE, 1.48 * float(np.median(np.abs(difference[::2, ::2]))))
+    dx, dy = _gradient(lightness)
+    variance = noise**2 + _JITTER**2 * (dx * dx + dy * dy)
+    squared = difference * difference / variance
+    changed = cv2.blur(squared, (3, 3)) > _CHANGE_THRESHOLD
+    if not changed.any():
+        zeros = np.zeros((2, *lightness.shape), np.float32)
+        return Flow(zeros, changed, zeros[0], squared)
+    displacement = _coarse_to_fine(lightness, neighbour, noise**2)
+    left = np.square(_warp(neighbour, displacement) - lightness) / variance
+    return Flow(displacement * changed, changed, squared - left, squared)
+
+
+def posterior_mean(first: np.ndarray, second: np.ndarray, noise_variance: float) -> np.ndarray:
+    """The mean of p(v | ∇f, f_t), (2, H, W).
+
+    Λ = (Σ_i w_i ∇f ∇f' / (σ1 |∇f|² + σ2) + I / σp)⁻¹ and μ = -Λ Σ_i w_i ∇f f_t / (σ1 |∇f|² + σ2),
+    where w is a Gaussian window and σ2 the variance of the temporal derivative's noise.
+    """
+    dx, dy = _gradient((first + second) / 2)
+    dt = second - first
+    weight = 1 / (_PLANARITY_VARIANCE * (dx * dx + dy * dy) + noise_variance)
+    wx, wy = weight * dx, weight * dy
+    xx, xy, yy, xt, yt = (
+        cv2.GaussianBlur(product, _WINDOW, 0)
+        for product in (wx * dx, wx * dy, wy * dy, wx * dt, wy * dt)
+    )
+    xx += 1 / _PRIOR_VARIANCE
+    yy += 1 / _PRIOR_VARIANCE
+    return np.array([xy * yt - yy * xt, xy * xt - xx * yt]) / (xx * yy - xy * xy)
+
+
+def _coarse_to_fine(first: np.ndarray, second: np.ndarray, noise_variance: float) -> np.ndarray:
+    if min(first.shape) < 2 * _COARSEST_SIDE:
+        return posterior_mean(first, second, noise_variance)
+    coarse = _coarse_to_fine(cv2.pyrDown(first), cv2.pyrDown(second), noise_variance)
+    guess = 2 * np.array([cv2.pyrUp(axis, dstsize=first.shape[::-1]) for axis in coarse])
+    # A guess that fits worse than standing still belongs to some other object.
+    warped = _warp(second, guess)
+    guess *= _mismatch(first, warped) < _mismatch(first, second)
+    return guess + posterior_mean(first, _warp(second, guess), noise_variance)
+
+
+def _mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(np.square(second - first), _WINDOW, 0)
+
+
+def _warp(picture: np.ndarray, displacement: np.ndarray) -> np.ndarray:
+    height, width = picture.shape
+    x = displacement[0] + np.arange(width, dtype=np.float32)
+    y = displacement[1] + np.arange(height, dtype=np.float32)[:, None]
+    return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _gradient(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (
+        cv2.Sobel(picture, cv2.CV_32F, 1, 0, scale=1 / 8, borderType=cv2.BORDER_REPLICATE),
+        cv2.Sobel(picture, cv2.CV_32F, 0, 1, scale=1 / 8, borderType=cv2.BORDER_REPLICATE),
+    )
+
+
+def _match_exposure(picture: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Undo a change of gain and offset, fitted to the pixels that agree with it best."""
+    level = picture[::3, ::3].ravel()
+    change = reference[::3, ::3].ravel() - level
+    gain, offset = 0.0, float(np.median(change))
+    for _ in range(3):
+        weights = 1 / (np.square(change - gain * level - offset) + _LEAST_NOISE**2)
+        weights /= weights.sum()
+        centre = (weights * level).sum()
+        centred = level - centre
+        gain = (weights * centred * change).sum() / ((weights * centred * centred).sum() + 1)
+        offset = (weights * change).sum() - gain * centre
+    return picture * np.float32(1 + gain) + np.float32(offset)
