@@ -55,7 +55,7 @@ class LocalStore:
         with _explained("read", entry.uri):
             # Without O_NONBLOCK, a file swapped for a pipe would hang the worker.
             descriptor = os.open(entry.uri, os.O_RDONLY | os.O_NONBLOCK)
-            with open(descriptor, "rb") as file:
+            with os.fdopen(descriptor, "rb") as file:
                 file.seek(start)
                 data = file.read(max(0, min(stop, entry.size) - start))
                 # Checked after the read, so that a change during it is caught too.
