@@ -14,6 +14,8 @@ _PLANARITY_VARIANCE = 0.08  # σ1: the picture is not a plane within the window
 _PRIOR_VARIANCE = 2.0  # σp: of the displacement that each level adds
 _LEAST_NOISE = 0.5  # compression can leave most pixels exactly alike, which hides the noise
 _JITTER = 0.1  # edges shift this far under compression, interlacing and a trembling mount
+_CLUTTER_WINDOW = 11
+_CLUTTER_GAIN = 2.0
 _CHANGE_THRESHOLD = 6.0  # of the mean squared difference, in noise variances
 
 
@@ -35,14 +37,26 @@ def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
     noise = max(_LEAST_NOISE, 1.48 * float(np.median(np.abs(difference[::2, ::2]))))
     dx, dy = _gradient(lightness)
     variance = noise**2 + _JITTER**2 * (dx * dx + dy * dy)
-    squared = difference * difference / variance
-    changed = cv2.blur(squared, (3, 3)) > _CHANGE_THRESHOLD
-    if not changed.any():
-        zeros = np.zeros((2, *lightness.shape), np.float32)
-        return Flow(zeros, changed, zeros[0], squared)
-    displacement = _coarse_to_fine(lightness, neighbour, noise**2)
-    left = np.square(_warp(neighbour, displacement) - lightness) / variance
-    return Flow(displacement * changed, changed, squared - left, squared)
+    squared = difference * difference
+    displacement = np.zeros((2, *lightness.shape), np.float32)
+    left = squared
+    if _beyond_noise(squared / variance).any():
+        displacement = _coarse_to_fine(lightness, neighbour, noise**2)
+        left = np.square(_warp(neighbour, displacement) - lightness)
+        variance += _clutter(left)
+    changed = _beyond_noise(squared / variance)
+    return Flow(displacement * changed, changed, (squared - left) / variance, squared / variance)
+
+
+def _beyond_noise(squared_scores: np.ndarray) -> np.ndarray:
+    return cv2.blur(squared_scores, (3, 3)) > _CHANGE_THRESHOLD
+
+
+def _clutter(unexplained: np.ndarray) -> np.ndarray:
+    """The variance that water, leaves or rain add: the wide median of what no motion explains."""
+    levels = cv2.convertScaleAbs(np.sqrt(cv2.blur(unexplained, (5, 5))[::3, ::3]), alpha=10)
+    typical = cv2.medianBlur(levels, _CLUTTER_WINDOW).astype(np.float32) / 10
+    return _CLUTTER_GAIN * cv2.resize(typical * typical, unexplained.shape[::-1])
 
 
 def posterior_mean(first: np.ndarray, second: np.ndarray, noise_variance: float) -> np.ndarray:

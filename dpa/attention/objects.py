@@ -9,7 +9,10 @@ from dpa.attention.flow import Flow
 
 SMALLEST_REGION = 24  # pixels; smaller ones are mostly noise
 _LEAST_EXPLAINED = 0.4
-_LEAST_EVIDENCE = 600.0
+_LEAST_EVIDENCE = 300.0
+_LEAST_QUALITY = 0.9
+_GAMMA=1/7
+_FENCE=1.0
 _GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
@@ -31,8 +34,12 @@ def find_regions(moving: np.ndarray, allowed: np.ndarray, flow: Flow) -> list[Re
     explained = np.bincount(owners, flow.explained[rows, columns], count)
     difference = np.bincount(owners, flow.difference[rows, columns], count)
     kept = (sizes >= SMALLEST_REGION) & (explained > _LEAST_EXPLAINED * difference)
+    vx, vy = flow.displacement[:, rows, columns]
+    drift = np.bincount(owners, vx, count) ** 2 + np.bincount(owners, vy, count) ** 2
+    coherence = drift / (sizes * np.bincount(owners, vx * vx + vy * vy, count) + 1e-9)
+    kept &= explained > (_LEAST_QUALITY - coherence) * difference
     kept &= explained > _LEAST_EVIDENCE
-    return [Region(rows[owners == i], columns[owners == i]) for i in np.flatnonzero(kept)]
+    return [core(Region(rows[owners == i], columns[owners == i]), flow) for i in np.flatnonzero(kept)]
 
 
 def log_likelihood(velocity: np.ndarray, object_velocity: np.ndarray) -> np.ndarray:
@@ -65,7 +72,7 @@ def log_posterior(
     for region in regions:
         likelihood = log_likelihood(velocity, velocity[:, region.rows, region.columns].mean(axis=1))
         prior = log_position_prior(region, largest)
-        result[region] = likelihood[region] + prior + log_saliency[region]
+        result[region] = likelihood[region] + prior + _GAMMA * log_saliency[region]
     return result
 
 
@@ -75,3 +82,13 @@ def most_probable(regions: list[Region], log_posterior: np.ndarray) -> Region:
     1 / p(x) has no upper limit, so a plain sum or maximum would follow a single odd pixel.
     """
     return max(regions, key=lambda r: np.log(len(r.rows)) + np.median(log_posterior[r]))
+
+
+def core(region: Region, flow: Flow) -> Region:
+    weights = np.sqrt(np.maximum(flow.explained[region], 0))
+    inside = np.ones(len(weights), bool)
+    for position in region:
+        low, high = np.searchsorted(np.bincount(position, weights).cumsum(), np.array([0.25, 0.75]) * weights.sum())
+        reach = _FENCE * (high - low + 1)
+        inside &= (low - reach <= position) & (position <= high + reach)
+    return Region(region.rows[inside], region.columns[inside])
