@@ -83,3 +83,22 @@ COLUMNS = {
         **dict.fromkeys(("cpu_s", "planning_cpu_s", "detector_cpu_s", "attention_cpu_s"), _REAL),
     },
 }
+
+# The tables that are partitioned by date, and the column of `videos` that counts their rows.
+ROW_COUNTS = {"events": "event_rows", "detections": "detection_rows", "timeline": "timeline_rows"}
+
+_ORDER = {"attempt_id": _TEXT, "batch_id": _TEXT, "written_at": _TIME}
+_BOOKKEEPING = {
+    "videos": {
+        "dt": _TEXT,
+        "scanned_at": _TIME,
+        **dict.fromkeys(ROW_COUNTS.values(), _COUNT),
+        "forgotten": _FLAG,
+        **_ORDER,
+    },
+    "scans": _ORDER,
+    **{table: {"batch_id": _TEXT} for table in ROW_COUNTS},
+}
+
+# The columns in the files; docs/results.md describes the bookkeeping.
+STORED = {table: pa.schema(COLUMNS[table] | _BOOKKEEPING[table]) for table in COLUMNS}
