@@ -25,6 +25,12 @@ class Box(NamedTuple):
     h: float
 
 
+class UnplacedBox(Box):
+    """Says that something is in view but not where, so size limits and regions do not apply."""
+
+    __slots__ = ()
+
+
 class Detector(Protocol):
     def detect(self, frames: Sequence[Frame]) -> Sequence[Sequence[Box]]:
         """One list of boxes per frame, in order."""

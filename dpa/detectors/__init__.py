@@ -1,0 +1,1 @@
+"""The expensive detectors, and what decides which of their boxes count."""

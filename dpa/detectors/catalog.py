@@ -1,0 +1,87 @@
+"""Choose and check the detector on the driver; load it on the workers."""
+
+import difflib
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from dpa.detectors import custom, faces, labels, object_models
+from dpa.detectors.interface import Detector
+from dpa.detectors.spec import DetectorSpec, fingerprint
+from dpa.errors import UsageError
+from dpa.settings import Settings
+
+__all__ = ["DetectorSpec", "load_detector", "prepare_detector"]
+
+_ONLY_FINDS = {"motion": "motion", "yunet": "face", "haar": "face"}
+_BUILT_IN = (*_ONLY_FINDS, "objects")
+
+
+def prepare_detector(settings: Settings, uris: Iterable[str] = ()) -> DetectorSpec:
+    """Raise whatever would stop every worker, and fetch the model. `uris` are the videos."""
+    choice = settings.detector or _default_for(settings)
+    _check_combination(choice, settings)
+    if choice == "motion":
+        spec = DetectorSpec("motion", None, fingerprint("motion"), 320 * 240, 0.5)
+    elif choice == "haar":
+        spec = faces.prepare_haar()
+    elif choice == "yunet":
+        spec = faces.prepare_yunet(settings.model)
+    elif choice == "objects":
+        spec = object_models.prepare(settings.model, settings.find)
+    elif choice.startswith("labels:"):
+        spec = labels.prepare(choice.removeprefix("labels:"), settings.find, list(uris))
+    else:
+        spec = custom.prepare(choice, settings.find)
+    thresholds = [settings.camera(name).threshold for name in ("", *settings.cameras)]
+    lowest = min(spec.threshold if own is None else own for own in thresholds)
+    return spec._replace(find=settings.find, lowest_threshold=lowest)
+
+
+@lru_cache(maxsize=2)
+def load_detector(spec: DetectorSpec, threads: int) -> Detector:
+    """Built once per process, with no network. Motion has no such form: it is built per video."""
+    files = Path(spec.files or "")
+    match spec.name:
+        case "yunet":
+            return faces.YuNet(files, spec.lowest_threshold, threads)
+        case "haar":
+            return faces.Haar(threads)
+        case "objects":
+            from dpa.detectors.objects import ObjectDetector  # imports torch
+
+            return ObjectDetector(files, spec.find, spec.lowest_threshold, threads)
+        case "labels":
+            return labels.LabelsDetector(labels.read_labels(files), spec.find)
+        case "custom":
+            return custom.load(spec)
+    raise ValueError(f"the {spec.name} detector is not loaded from a spec")
+
+
+def _default_for(settings: Settings) -> str:
+    if settings.find == ("motion",):
+        return "motion"
+    model = Path(settings.model or "").expanduser()
+    is_face_model = not settings.model or model.suffix.lower() == ".onnx" or model.is_file()
+    return "yunet" if settings.find == ("face",) and is_face_model else "objects"
+
+
+def _check_combination(choice: str, settings: Settings) -> None:
+    find = ",".join(settings.find)
+    if choice not in _BUILT_IN and ":" not in choice:
+        nearest = difflib.get_close_matches(choice.lower(), _BUILT_IN, n=1)
+        raise UsageError(
+            f"unknown detector {choice!r}: expected {', '.join(_BUILT_IN)}, labels:FILE.csv or "
+            "package.module:Name" + (f"; did you mean {nearest[0]}?" if nearest else "")
+        )
+    if _ONLY_FINDS.get(choice, find) != find:
+        raise UsageError(f"--detector {choice} needs --find {_ONLY_FINDS[choice]}, not {find}")
+    if settings.model and choice not in ("yunet", "objects"):
+        hint = "; say what to find with --find" if choice == "motion" else ""
+        raise UsageError(f"the {choice} detector takes no --model{hint}")
+    own_detectors = {"motion"} if settings.model else {"motion", "face"}
+    if choice == "objects" and (apart := own_detectors & set(settings.find)):
+        raise UsageError(
+            f"--find {find}: {min(apart)} has its own detector, so scan for it separately "
+            "(the results folder can be the same)"
+        )

@@ -1,0 +1,82 @@
+"""Find and check a Hugging Face object-detection model on the driver."""
+
+import json
+import re
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from dpa.detectors import hub
+from dpa.detectors.spec import DetectorSpec, fingerprint, first_line, require_classes
+from dpa.errors import DpaError, UsageError
+
+DEFAULT_MODEL = "facebook/detr-resnet-50"
+_EXTRA = ("torch", "torchvision", "timm", "transformers")
+_MAX_PIXELS = 640 * 360
+# DETR's softmax scores crowd near 1; the sigmoid scores of later families run much lower.
+_THRESHOLDS = {"detr": 0.9, "yolos": 0.9}
+_OTHER_THRESHOLD = 0.5
+
+
+def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        raise UsageError(
+            f"--find {','.join(find)} needs the objects extra ({missing[0]} is not installed): "
+            'run `make setup-objects` or `pip install ".[objects]"` in your clone of dpa'
+        )
+    name = model or DEFAULT_MODEL
+    folder = Path(name).expanduser().absolute()
+    is_local = folder.is_dir()
+    if not is_local:
+        if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
+            raise UsageError(f"--model {name}: expected a model folder or Hugging Face repository")
+        folder = _fetch(name, "config.json").parent
+    model_type, classes = _read_config(folder / "config.json")
+    require_classes(find, classes, name)  # before the long download
+    if not is_local:
+        _fetch(name, "preprocessor_config.json")
+        _fetch(name, "model.safetensors", "pytorch_model.bin")
+    _require_loadable(folder, name)
+    files = [path for path in sorted(folder.iterdir()) if _is_model_file(path)]
+    threshold = _THRESHOLDS.get(model_type, _OTHER_THRESHOLD)
+    return DetectorSpec(
+        "objects", str(folder), fingerprint("objects", files), _MAX_PIXELS, threshold
+    )
+
+
+def _fetch(repository: str, *file_names: str) -> Path:
+    """The first of these files that the repository has."""
+    reasons = []
+    for file_name in file_names:
+        try:
+            return hub.fetch(repository, file_name)
+        except Exception as error:  # the client's failures share no base class
+            reasons.append(first_line(error)[:120])
+    raise DpaError(
+        f"cannot download {file_names[0]} from Hugging Face's {repository} ({reasons[0]}); "
+        "check the name, or give a local copy with --model FOLDER"
+    )
+
+
+def _read_config(path: Path) -> tuple[str, set[str]]:
+    try:
+        config = json.loads(path.read_bytes())
+        return config["model_type"], {name.lower() for name in config["id2label"].values()} - {
+            "n/a"
+        }
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        reason = first_line(error)
+        raise UsageError(f"{path} does not describe an object-detection model: {reason}") from None
+
+
+def _require_loadable(folder: Path, name: str) -> None:
+    try:
+        from dpa.detectors.objects import load_model
+
+        load_model(folder)
+    except Exception as error:
+        raise UsageError(f"cannot load the model {name}: {first_line(error)}") from None
+
+
+def _is_model_file(path: Path) -> bool:
+    return path.suffix in (".json", ".safetensors", ".bin")
