@@ -14,8 +14,6 @@ _PLANARITY_VARIANCE = 0.08  # σ1: the picture is not a plane within the window
 _PRIOR_VARIANCE = 2.0  # σp: of the displacement that each level adds
 _LEAST_NOISE = 0.5  # compression can leave most pixels exactly alike, which hides the noise
 _JITTER = 0.1  # edges shift this far under compression, interlacing and a trembling mount
-_CLUTTER_WINDOW = 11
-_CLUTTER_GAIN = 2.0
 _CHANGE_THRESHOLD = 6.0  # of the mean squared difference, in noise variances
 
 
@@ -23,7 +21,7 @@ class Flow(NamedTuple):
     displacement: np.ndarray  # the posterior mean, x then y, (2, H, W)
     changed: np.ndarray  # where the difference is beyond noise, (H, W)
     explained: np.ndarray  # the squared difference that the displacement removes, (H, W)
-    difference: np.ndarray  # the squared difference, (H, W)
+    difference: np.ndarray  # the squared difference; like `explained`, in noise variances
 
 
 def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
@@ -54,9 +52,13 @@ def _beyond_noise(squared_scores: np.ndarray) -> np.ndarray:
 
 def _clutter(unexplained: np.ndarray) -> np.ndarray:
     """The variance that water, leaves or rain add: the wide median of what no motion explains."""
-    levels = cv2.convertScaleAbs(np.sqrt(cv2.blur(unexplained, (5, 5))[::3, ::3]), alpha=10)
-    typical = cv2.medianBlur(levels, _CLUTTER_WINDOW).astype(np.float32) / 10
-    return _CLUTTER_GAIN * cv2.resize(typical * typical, unexplained.shape[::-1])
+    # OpenCV's wide median takes only bytes. Every third pixel of 33 spans a fifth of the width.
+    tenths = cv2.convertScaleAbs(
+        np.sqrt(np.abs(cv2.blur(unexplained, _WINDOW)[::3, ::3])), alpha=10
+    )
+    typical = cv2.medianBlur(tenths, 11).astype(np.float32) / 10
+    # Flow fits about half of any such clutter by chance.
+    return 2 * cv2.resize(typical * typical, unexplained.shape[::-1])
 
 
 def posterior_mean(first: np.ndarray, second: np.ndarray, noise_variance: float) -> np.ndarray:

@@ -6,18 +6,24 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dpa.attention import objects
-from dpa.attention.features import VELOCITY, stack_features, to_lab, to_working_level
+from dpa.attention import posterior
+from dpa.attention.features import (
+    VELOCITY,
+    WORKING_PIXELS,
+    stack_features,
+    to_lab,
+    to_working_level,
+)
 from dpa.attention.flow import Flow, estimate_flow
-from dpa.attention.mixture import Mixture, fit_mixture, weak_prior
+from dpa.attention.mixture import TRUNCATION, Mixture, fit_mixture, weak_prior
+from dpa.attention.regions import Region, find_regions, join_edges
 from dpa.errors import UsageError
 
 NEIGHBOUR_S = 0.08  # long enough for slow motion to show, short enough to follow fast motion
 
 _NOISE = np.array([1.0, 1.0, 1.0, 0.05, 0.05, 0.3, 0.3])  # in the features' units
 _COMPONENT_WIDTHS = np.array([10.0, 5.0, 5.0, 0.5, 0.5, 10.0, 10.0])
-_FITTED_PIXELS = 5000
-_TOLERANCE = 0.02  # nats a pixel
+_TOLERANCE = 0.01  # nats a pixel
 _MAX_ITERATIONS = 20
 _LEAST_DISPLACEMENT = 0.15  # pixels between the two frames
 
@@ -59,9 +65,7 @@ def find_focus(
     in the boolean mask `allowed` can draw the focus.
     """
     frame = _observe(picture, neighbour, seconds_apart, allowed)
-    if not objects.find_regions(frame.flow.changed & frame.allowed, frame.allowed, frame.flow):
-        return None
-    return _attend(frame, None).focus
+    return _attend(frame, None).focus if _anything_moves(frame) else None
 
 
 def attend_frame(
@@ -72,7 +76,8 @@ def attend_frame(
     previous: Mixture | None = None,
 ) -> Attention:
     """As `find_focus`, with the maps, and warm-started from the previous frame's mixture."""
-    return _attend(_observe(picture, neighbour, seconds_apart, allowed), previous)
+    frame = _observe(picture, neighbour, seconds_apart, allowed)
+    return _attend(frame, None if previous is None or _outgrown(previous, frame) else previous)
 
 
 def _observe(
@@ -99,35 +104,65 @@ def _observe(
 
 def _attend(frame: _Frame, previous: Mixture | None) -> Attention:
     features, flow, allowed = frame
-    shape = allowed.shape
-    stride = math.ceil(math.sqrt(allowed.size / _FITTED_PIXELS) - 0.2)
-    sample = features[:, ::stride, ::stride].reshape(len(features), -1).T
-    mixture = fit_mixture(
-        sample,
-        prior=weak_prior(sample.mean(axis=0), _COMPONENT_WIDTHS),
+    mixture = _fit(features, previous)
+    assignment = mixture.assign(_points(features))
+    segments = assignment.responsibilities.argmax(axis=0).reshape(allowed.shape)
+    log_saliency = -assignment.log_density.reshape(allowed.shape)
+
+    regions = find_regions(_moves(mixture)[segments] & flow.changed & allowed, flow)
+    regions = join_edges(regions, flow, segments)
+
+    means = mixture.components.means[:, VELOCITY]
+    log_posterior = posterior.log_posterior(
+        regions, features[VELOCITY], segments, means, log_saliency
+    )
+    focus = None
+    if regions:
+        focus = _box(posterior.most_probable(regions, log_posterior), allowed.shape)
+    return Attention(mixture, segments, log_saliency, log_posterior, focus)
+
+
+def _moves(mixture: Mixture) -> np.ndarray:
+    """Which components move.
+
+    The paper asks for a significant mean velocity. We take the root mean square, since one
+    component may hold limbs, or people, that go opposite ways.
+    """
+    means = mixture.components.means[:, VELOCITY]
+    variances = mixture.components.covariances.diagonal(axis1=1, axis2=2)[:, VELOCITY]
+    return (means * means + variances).sum(axis=1) > _LEAST_DISPLACEMENT**2
+
+
+def _outgrown(previous: Mixture, frame: _Frame) -> bool:
+    """An emptied component never refills, so a warm start can lack room for a newcomer."""
+    if previous.n_components < TRUNCATION / 2:
+        return True
+    return not _moves(previous)[: previous.n_components].any() and _anything_moves(frame)
+
+
+def _anything_moves(frame: _Frame) -> bool:
+    return bool(find_regions(frame.flow.changed & frame.allowed, frame.flow))
+
+
+def _fit(features: np.ndarray, previous: Mixture | None) -> Mixture:
+    """Adjacent pixels say much the same, so a large picture is fitted on a quarter of them."""
+    stride = 2 if features[0].size > WORKING_PIXELS / 4 else 1
+    points = _points(features[:, ::stride, ::stride])
+    return fit_mixture(
+        points,
+        prior=weak_prior(points.mean(axis=0), _COMPONENT_WIDTHS),
         noise=_NOISE,
         start=previous,
         tolerance=_TOLERANCE,
         max_iterations=_MAX_ITERATIONS,
         merge=False,
     )
-    assignment = mixture.assign(features.reshape(len(features), -1).T)
-    segments = assignment.responsibilities.argmax(axis=0).reshape(shape)
-    log_saliency = -assignment.log_density.reshape(shape)
-
-    means, covariances = mixture.components.means, mixture.components.covariances
-    power = np.square(means[:, VELOCITY]).sum(axis=1) + np.trace(
-        covariances[:, VELOCITY, VELOCITY], axis1=1, axis2=2
-    )
-    moving = (power > _LEAST_DISPLACEMENT**2)[segments] & allowed & flow.changed
-    regions = objects.find_regions(moving, allowed, flow)
-    log_posterior = objects.log_posterior(regions, features[VELOCITY], log_saliency)
-    focus = _box(objects.most_probable(regions, log_posterior), shape) if regions else None
-    return Attention(mixture, segments, log_saliency, log_posterior, focus)
 
 
-def _box(region: objects.Region, shape: tuple[int, ...]) -> Focus:
-    height, width = shape
-    left, top = int(region.columns.min()), int(region.rows.min())
-    right, bottom = int(region.columns.max()) + 1, int(region.rows.max()) + 1
-    return Focus(left / width, top / height, (right - left) / width, (bottom - top) / height)
+def _points(features: np.ndarray) -> np.ndarray:
+    return features.reshape(len(features), -1).T
+
+
+def _box(region: Region, shape: tuple[int, ...]) -> Focus:
+    (top, left), (bottom, right) = (region.bounds / shape).tolist()
+    return Focus(left, top, right - left, bottom - top)

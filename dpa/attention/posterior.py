@@ -1,0 +1,56 @@
+"""The posterior over where to look: Boccignone's equations 1, 5 and 6."""
+
+import numpy as np
+
+from dpa.attention.regions import Region
+
+# At full weight 1 / p(x) decides alone, and picks whatever is too small to have a component.
+# This makes it a density per feature.
+_SALIENCY_EXPONENT = 1 / 7
+
+
+def log_likelihood(velocity: np.ndarray, mean_velocity: np.ndarray) -> np.ndarray:
+    """Eq. 5 at every pixel, for velocity (2, H, W) and a component's mean velocity (2,).
+
+    The paper prints a positive exponent, which would favour the pixels least like the object, so
+    we negate it. It also gives no unit; ours grows with the object's speed, as flow's error does.
+    """
+    distance = np.square(velocity - mean_velocity[:, None, None]).sum(axis=0)
+    exponent = -distance / (1 + np.square(mean_velocity).sum())
+    exponent -= exponent.max()
+    return exponent - np.log(np.exp(exponent).sum())
+
+
+def log_position_prior(region: Region, largest: int) -> np.ndarray:
+    """Eq. 6 at the region's pixels; `largest` is M_R."""
+    position = np.array(region, float)
+    variance = position.var(axis=1, keepdims=True) + 1 / 12  # a pixel's own extent
+    offset = position - position.mean(axis=1, keepdims=True)
+    log_normal = -(offset * offset / variance + np.log(2 * np.pi * variance)).sum(axis=0) / 2
+    return np.log(region.size / largest) + log_normal
+
+
+def log_posterior(
+    regions: list[Region],
+    velocity: np.ndarray,
+    segments: np.ndarray,
+    mean_velocities: np.ndarray,
+    log_saliency: np.ndarray,
+) -> np.ndarray:
+    """Eq. 1 at every pixel, up to a constant; -inf outside the regions, where eq. 6 is zero."""
+    result = np.full(segments.shape, -np.inf, np.float32)
+    largest = max((region.size for region in regions), default=0)
+    for region in regions:
+        result[region] = log_position_prior(region, largest)
+    for component in np.flatnonzero(np.bincount(segments[result > -np.inf])):
+        own = segments == component
+        result[own] += log_likelihood(velocity, mean_velocities[component].astype(np.float32))[own]
+    return result + _SALIENCY_EXPONENT * log_saliency
+
+
+def most_probable(regions: list[Region], log_density: np.ndarray) -> Region:
+    """The region with the most posterior mass, taken as its size times its typical density.
+
+    1 / p(x) has no upper limit, so a plain sum or maximum could follow a single odd pixel.
+    """
+    return max(regions, key=lambda region: np.log(region.size) + log_density[region].mean())

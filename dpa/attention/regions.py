@@ -1,0 +1,96 @@
+"""Proto-objects: connected moving pixels whose change is motion, not noise or light."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from dpa.attention.flow import Flow
+
+_SMALLEST_REGION = 24  # pixels
+_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_LEAST_EVIDENCE = 300.0  # the squared difference that flow removes, in noise variances
+_LEAST_EXPLAINED = 0.4  # its share of the whole difference,
+_LEAST_EXPLAINED_WITHOUT_DRIFT = 0.9  # and the same where the pixels go every way, as in a clock
+_FENCE = 1.5  # interquartile ranges
+_MOST_REGIONS = 12  # bounds the work on rain and crowds
+
+
+class Region(NamedTuple):
+    """The pixels of one proto-object, the paper's R_i. It can index a map."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """[[top, left], [bottom, right]], half-open."""
+        return np.array([np.min(self, axis=1), np.max(self, axis=1) + 1])
+
+
+def find_regions(moving: np.ndarray, flow: Flow) -> list[Region]:
+    """The regions of the mask `moving`, largest first."""
+    count, labels = cv2.connectedComponents(cv2.dilate(moving.view(np.uint8), _GAP))
+    rows, columns = np.nonzero(moving)
+    owners = labels[rows, columns]
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(owners, values[rows, columns], count)
+
+    sizes = np.bincount(owners, minlength=count)
+    dx, dy = flow.displacement
+    # 1 where all pixels go the same way, 0 where they cancel out.
+    drift = (total(dx) ** 2 + total(dy) ** 2) / (sizes * total(dx * dx + dy * dy) + 1e-9)
+    share = np.maximum(_LEAST_EXPLAINED, _LEAST_EXPLAINED_WITHOUT_DRIFT - drift)
+    needed = np.maximum(_LEAST_EVIDENCE, share * total(flow.difference))
+    kept = np.flatnonzero((sizes >= _SMALLEST_REGION) & (total(flow.explained) > needed))
+    largest = sorted(kept, key=lambda label: -sizes[label])[:_MOST_REGIONS]
+    return [_trim(Region(rows[owners == i], columns[owners == i]), flow) for i in largest]
+
+
+def _trim(region: Region, flow: Flow) -> Region:
+    """Cut off faint tails, such as a long shadow, at Tukey's fences weighted by contrast."""
+    weights = np.sqrt(np.maximum(flow.explained[region], 0))
+    inside = np.ones(region.size, bool)
+    for position in region:
+        cumulative = np.bincount(position, weights).cumsum()
+        low, high = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.75]))
+        reach = _FENCE * (high - low + 1)
+        inside &= (low - reach <= position) & (position <= high + reach)
+    return Region(region.rows[inside], region.columns[inside])
+
+
+def join_edges(regions: list[Region], flow: Flow, segments: np.ndarray) -> list[Region]:
+    """Join the front and back of a plain surface, whose middle shows no motion.
+
+    They move alike, and the segments between them are found almost nowhere else. Between two
+    people who walk side by side lies the same ground as around them.
+    """
+    velocities = [flow.displacement[:, *region].mean(axis=1) for region in regions]
+    bounds = [region.bounds for region in regions]
+    groups = np.arange(len(regions))
+    for a, b in combinations(range(len(regions)), 2):
+        alike = np.hypot(*velocities[a] - velocities[b]) < np.hypot(*velocities[a]) / 2
+        if alike and _enclose_a_surface(bounds[a], bounds[b], segments):
+            groups[groups == groups[b]] = groups[a]
+    return [
+        Region(*np.hstack([regions[i] for i in np.flatnonzero(groups == group)]))
+        for group in sorted(set(groups))
+    ]
+
+
+def _enclose_a_surface(first: np.ndarray, second: np.ndarray, segments: np.ndarray) -> bool:
+    start, stop = np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
+    overlap = np.minimum(first[1], second[1]) - np.maximum(first[0], second[0])
+    facing = (overlap / (stop - start)).max() > 0.6 and -overlap.min() < 4 * overlap.max()
+    if not facing:
+        return False
+    between = segments[start[0] : stop[0], start[1] : stop[1]].ravel()
+    everywhere = np.bincount(segments.ravel())
+    share_here = np.bincount(between)[between] / everywhere[between]
+    return bool(share_here.mean() > 0.7)
