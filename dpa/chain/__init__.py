@@ -1,0 +1,1 @@
+"""A video as a chain of binary states, seen through a cheap feature and a fallible detector."""

@@ -1,0 +1,127 @@
+"""Expectation-maximisation over the whole chain, with priors.
+
+Which samples were asked depends only on what had been observed, so the likelihood needs no
+correction for it, whereas counting the anchors would be biased.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dpa.chain.inference import Evidence, Posterior, Tables
+from dpa.chain.kernels import count_switches
+from dpa.chain.model import ChainModel
+from dpa.chain.priors import prior_weights
+
+_MAX_ROUNDS = 40
+_TOLERANCE = 0.01  # nats
+_LEAST = 1e-7
+# However clean the answers were, the next may be wrong. At 0.5 the states would swap meaning.
+_FALSE_ALARMS, _HITS = (0.0005, 0.45), (0.55, 0.998)
+
+
+class Fit(NamedTuple):
+    model: ChainModel
+    objective: float  # the log evidence, less the cost of leaving the prior
+
+
+def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
+    """The most probable model near `prior`.
+
+    With most states hidden, plain steps are short. So they are stretched while that pays:
+    Salakhutdinov and Roweis's (2003) adaptive overrelaxation.
+    """
+    centre, weights = Tables.of(prior), prior_weights(prior, sample_rate)
+
+    def assess(tables: Tables) -> tuple[Posterior, float]:
+        posterior = evidence.posterior(tables)
+        return posterior, posterior.log_evidence - _divergence(centre, tables, weights)
+
+    tables, stretch = centre, 1.0
+    posterior, objective = assess(tables)
+    for _ in range(_MAX_ROUNDS):
+        plain = maximise(evidence, posterior, tables, centre, weights)
+        proposal = _stretched(tables, plain, stretch)
+        posterior, reached = assess(proposal)
+        if stretch > 1 and reached < objective:
+            proposal, stretch = plain, 1.0
+            posterior, reached = assess(proposal)
+        gain, tables, objective = reached - objective, proposal, reached
+        if gain < _TOLERANCE and (stretch >= 4 or gain < _TOLERANCE / 10):
+            break
+        stretch *= 2
+    return Fit(with_tables(prior, tables), objective)
+
+
+def maximise(
+    evidence: Evidence, posterior: Posterior, current: Tables, centre: Tables, weights: Tables
+) -> Tables:
+    """The M step: Rabiner (1989), eqs. 40b and 40c, with the prior's pseudo-counts added."""
+    rise, fall, probability, _ = posterior
+    switches, chances = count_switches(rise, fall, probability, *evidence.steps, current.switch)
+    switch = (switches + weights.switch * centre.switch) / (chances + weights.switch)
+
+    samples, answer, previous = evidence.answers
+    counts = _tally(probability[samples], previous + 1, answer, (3, 2))
+    positives = counts[..., 1] + weights.detector * centre.detector
+    detector = positives / (counts.sum(axis=-1) + weights.detector)
+
+    emission = centre.emission
+    if emission.size:
+        samples, level, previous = evidence.levels
+        counts = _tally(probability[samples], previous + 1, level, emission.shape[::2])
+        emission = counts + weights.emission * emission
+    return _bounded(Tables(switch, detector, emission))
+
+
+def with_tables(model: ChainModel, tables: Tables) -> ChainModel:
+    arrays = {name: array.tolist() for name, array in tables._asdict().items()}
+    return ChainModel(**(dict(model) | arrays))
+
+
+def _tally(
+    present: np.ndarray, row: np.ndarray, value: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
+    """Expected counts by [row, state, value]."""
+    cell = row * shape[1] + value
+    by_state = [np.bincount(cell, p, shape[0] * shape[1]) for p in (1 - present, present)]
+    return np.array(by_state).reshape(2, *shape).swapaxes(0, 1)
+
+
+def _bounded(tables: Tables) -> Tables:
+    emission = tables.emission
+    if emission.size:
+        emission = np.maximum(emission / emission.sum(axis=-1, keepdims=True), _LEAST)
+        emission /= emission.sum(axis=-1, keepdims=True)
+    low, high = zip(_FALSE_ALARMS, _HITS, strict=True)
+    return Tables(tables.switch.clip(_LEAST, 1 - _LEAST), tables.detector.clip(low, high), emission)
+
+
+def _stretched(old: Tables, new: Tables, stretch: float) -> Tables:
+    if stretch == 1:
+        return new
+
+    def further(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a * np.exp((stretch * np.log(b / a)).clip(-3, 3))
+
+    def further_odds(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        odds = further(a / (1 - a), b / (1 - b))
+        return odds / (1 + odds)
+
+    switch, detector = (
+        further_odds(old.switch, new.switch),
+        further_odds(old.detector, new.detector),
+    )
+    return _bounded(Tables(switch, detector, further(old.emission, new.emission)))
+
+
+def _divergence(centre: Tables, tables: Tables, weights: Tables) -> float:
+    """Minus the log of the Dirichlet priors, counted from their mode."""
+
+    def one_way(p: np.ndarray, q: np.ndarray, weight: np.ndarray) -> float:
+        return float((weight * p * np.log(p / q)).sum())
+
+    total = one_way(centre.emission, tables.emission, weights.emission)
+    for p, q, weight in zip(centre[:2], tables[:2], weights[:2], strict=True):
+        total += one_way(p, q, weight) + one_way(1 - p, 1 - q, weight)
+    return total

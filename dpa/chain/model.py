@@ -1,0 +1,116 @@
+"""The parameters of one camera's chain for one class, and their JSON form."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from dpa.chain.contexts import Context
+from dpa.errors import UsageError
+from dpa.planners import cheap_feature_for
+from dpa.settings import CheapFeature, Settings
+
+# coupled         the switching rates depend on consecutive cheap features (the default)
+# autoregressive  Chen et al.'s figure 3a: a cheap feature depends on the state and the last one
+# dense           figure 3b: so does the detector's answer
+# independent     a plain hidden Markov model
+Structure = Literal["coupled", "autoregressive", "dense", "independent"]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Pair = tuple[Probability, Probability]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+FILE_FORMAT = 1
+
+
+class ChainModel(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    structure: Structure
+    # [context] -> (rate of 0 to 1, rate of 1 to 0)
+    switch: tuple[Pair, ...]
+    # [the previous sample's answer + 1] -> P(answer 1 | state 0), P(answer 1 | state 1)
+    detector: tuple[Pair, Pair, Pair]
+    # A cheap feature's level is the number of edges below it. Without edges it is ignored.
+    edges: tuple[Finite, ...] = ()
+    inverted: bool = False  # coupled only: a low feature means presence
+    # Not coupled: [the previous level + 1][state] -> P(level)
+    emission: tuple[tuple[tuple[Probability, ...], tuple[Probability, ...]], ...] = ()
+    # What the model rests on.
+    samples_seen: Annotated[int, Field(ge=0)] = 0
+    answers_seen: Annotated[int, Field(ge=0)] = 0
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        if len(self.switch) != len(Context):
+            raise ValueError(f"switch has {len(self.switch)} rows, not {len(Context)}")
+        if list(self.edges) != sorted(self.edges):
+            raise ValueError(f"edges {self.edges} are not in ascending order")
+        if self.structure == "coupled" and len(self.edges) > 1:
+            raise ValueError(f"a coupled model has at most one edge, not {len(self.edges)}")
+        levels = len(self.edges) + 1
+        rows = levels + 1 if self.edges and self.structure != "coupled" else 0
+        widths = {len(row) for pair in self.emission for row in pair}
+        if len(self.emission) != rows or widths - {levels}:
+            raise ValueError(f"emission must have the shape ({rows}, 2, {levels})")
+        return self
+
+    def to_json(self) -> str:
+        return self.model_dump_json()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise UsageError(f"not a chain model: {_first_problem(error)}") from None
+
+
+class _FittedFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    format: Literal[1]
+    sample_rate: float
+    cheap_feature: CheapFeature
+    models: dict[str, ChainModel]
+
+
+def fitted_json(models: Mapping[str, ChainModel], settings: Settings) -> str:
+    """The text of a file that `load_fitted` reads."""
+    content: dict[str, Any] = {
+        "format": FILE_FORMAT,
+        "sample_rate": settings.sample_rate,
+        "cheap_feature": cheap_feature_for(settings),
+        "models": {name: model.model_dump() for name, model in models.items()},
+    }
+    return json.dumps(content, indent=1) + "\n"
+
+
+def load_fitted(path: str | Path, settings: Settings) -> dict[str, ChainModel]:
+    """The model of each class in `settings.find`, from a file that `dpa fit` wrote."""
+    try:
+        fitted = _FittedFile.model_validate_json(Path(path).read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read the chain model {path}: {error.strerror}") from None
+    except ValidationError as error:
+        raise UsageError(f"{path} is not from dpa fit: {_first_problem(error)}") from None
+    for key, theirs, ours in (
+        ("sample_rate", fitted.sample_rate, settings.sample_rate),
+        ("cheap_feature", fitted.cheap_feature, cheap_feature_for(settings)),
+    ):
+        if theirs != ours:
+            raise UsageError(
+                f"{path} was fitted with {key} = {theirs!r}, but this run uses {ours!r}: "
+                "use the same settings, or fit again"
+            )
+    if missing := [name for name in settings.find if name not in fitted.models]:
+        raise UsageError(
+            f"{path} has no model for {', '.join(missing)}; it has {', '.join(fitted.models)}"
+        )
+    return {name: fitted.models[name] for name in settings.find}
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    return (f"{where}: " if where else "") + problem["msg"].removeprefix("Value error, ")

@@ -1,0 +1,1 @@
+"""Measuring what a planner loses by not looking at every frame."""

@@ -1,0 +1,96 @@
+"""The priced planner's first calls, chosen before anything is known about the camera.
+
+Leads are the peaks of the cheap feature. Patrols are a regular grid at a random offset: they go
+where the feature sees nothing, so the rate of events that it misses is measured and not assumed.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dpa.chain.events import event_samples
+from dpa.planners.interface import Track
+from dpa.planners.shares import level_shares, whole_shares
+from dpa.settings import Settings
+
+_PATROL_EVERY_S = 60.0
+_LEAD_EVERY_S = 15.0  # at most, on average: a flickering feature is no reason to spend
+_PEAK_RATIO = 8.0  # by which a peak stands above the valleys on both sides
+_ANCHOR_SHARE = 0.4  # of a budget
+_LEAD_SHARE = 0.65  # of the anchors, at most
+
+
+class AnchorBid(NamedTuple):
+    samples: int  # readable ones
+    leads: int
+
+
+def anchor_bid(track: Track, settings: Settings) -> AnchorBid:
+    return AnchorBid(int(track.readable.sum()), len(_leads(track, settings)))
+
+
+def calls_to_cover(bids: Sequence[AnchorBid], settings: Settings) -> int:
+    """A patrol a minute, and two looks at each lead."""
+    patrols = sum(bid.samples for bid in bids) / (_PATROL_EVERY_S * settings.sample_rate)
+    return int(np.ceil(patrols)) + 2 * sum(bid.leads for bid in bids)
+
+
+def share_anchors(bids: Sequence[AnchorBid], budget: int, settings: Settings) -> list[int]:
+    samples, leads = np.array(bids, float).reshape(-1, 2).T
+    if not samples.sum():
+        return [0] * len(bids)
+    total = min(np.ceil(_ANCHOR_SHARE * budget), samples.sum() / event_samples(settings))
+    leads = level_shares(leads, samples, _LEAD_SHARE * total)
+    patrols = (total - leads.sum()) * samples / samples.sum()
+    return whole_shares(leads + patrols, budget).tolist()
+
+
+def choose_anchors(track: Track, allowance: int | None, settings: Settings) -> np.ndarray:
+    rng = np.random.default_rng(track.seed)
+    samples = int(track.readable.sum())
+    leads = _leads(track, settings)
+    if allowance is None:
+        patrols = patrol(track, _PATROL_EVERY_S * settings.sample_rate, rng.random())
+        return np.union1d(leads, patrols)
+    if not allowance or not samples:
+        return np.empty(0, int)
+    if samples / allowance <= 3 * event_samples(settings):
+        leads = leads[:0]  # a grid this fine meets enough of them
+    leads = leads[: int(_LEAD_SHARE * allowance + rng.random())]
+    count = allowance - len(leads)
+    patrols = patrol(track, samples / count, rng.random())[:count] if count else leads
+    return np.union1d(leads, patrols)
+
+
+def patrol(track: Track, spacing: float, offset: float) -> np.ndarray:
+    """Readable samples `spacing` apart, each moved to a nearby surveyed one, best a keyframe."""
+    readable = np.flatnonzero(track.readable)
+    grid = readable[np.arange(offset * spacing, len(readable) - 1e-6, spacing).astype(int)]
+    surveyed = ~np.isnan(track.cheap) & track.readable
+    moved = grid
+    for handy, reach in ((surveyed, spacing / 2), (surveyed & (track.cost <= 1), spacing / 8)):
+        if len(stops := np.flatnonzero(handy)):
+            nearest = stops[np.searchsorted((stops[:-1] + stops[1:]) / 2, grid)]
+            moved = np.where(np.abs(nearest - grid) <= reach, nearest, moved)
+    return np.unique(moved)
+
+
+def _leads(track: Track, settings: Settings) -> np.ndarray:
+    """The surveyed samples where the feature peaks, highest first."""
+    surveyed = np.flatnonzero(~np.isnan(track.cheap) & track.readable)
+    values = track.cheap[surveyed]
+    peaks, valley, top, top_value = [], 0.0, None, 0.0
+    for index, value in enumerate([*values.tolist(), 0.0]):
+        if top is None:
+            valley = min(valley, value)
+            if value > _PEAK_RATIO * valley:
+                top, top_value = index, value
+        elif value > top_value:
+            top, top_value = index, value
+        elif value * _PEAK_RATIO < top_value:
+            peaks.append(top)
+            top, valley = None, value
+    found = np.array(peaks, int)
+    most = int(np.ceil(track.readable.sum() / (_LEAD_EVERY_S * settings.sample_rate)))
+    return surveyed[found[np.argsort(-values[found], kind="stable")][:most]]

@@ -1,0 +1,132 @@
+"""What one more call is worth at each sample, in samples of error avoided.
+
+The reward is minus the sum of the states' variances, plus a prize for each event, and each gap
+between events, that an answer first reveals. Unlike the reward of Chen et al.'s equation 1, it
+rises with every informative answer, so looking one call ahead is enough and takes linear time.
+"""
+
+import numpy as np
+from numba import njit
+
+from dpa.chain.inference import Posterior
+from dpa.chain.kernels import condition, hidden_runs
+from dpa.planners.interface import UNASKED
+
+# Prizes, in lengths of the shortest event.
+EVENT_PRIZE = 4.0
+GAP_PRIZE = 1.0
+_DOUBTFUL_VARIANCE = 0.005
+
+
+class Belief:
+    """One class's posterior over a stretch of samples, which answers arriving later refine."""
+
+    def __init__(
+        self,
+        posterior: Posterior,
+        span: slice,
+        answers: np.ndarray,
+        detector: tuple[float, float],
+        shortest: int,
+    ) -> None:
+        """`answers` are those in `span` that `posterior` already rests on."""
+        self.rise, self.fall = posterior.rise[span].copy(), posterior.fall[span]
+        self.rise[:1] = posterior.probability[span][:1]
+        self.counted = answers != UNASKED
+        self.false_alarm, self.hit = detector
+        self.shortest = shortest
+
+    def appraise(self, answers: np.ndarray, readable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's worth, and the variance of its state."""
+        likelihood = _likelihood(answers, self.counted, self.false_alarm, self.hit)
+        rise, fall, present, _ = condition(self.rise, self.fall, likelihood)
+        weight = _weights(answers, readable, EVENT_PRIZE * self.shortest)
+        worth = variance_removed(rise, fall, present, weight, self.false_alarm, self.hit)
+        events, _ = hidden_runs(rise, fall, present, (answers == 1) | ~readable, self.shortest)
+        gaps, _ = hidden_runs(fall, rise, 1 - present, (answers == 0) | ~readable, self.shortest)
+        prize = self.shortest * (self.hit - self.false_alarm)
+        return worth + prize * (EVENT_PRIZE * events + GAP_PRIZE * gaps), present * (1 - present)
+
+
+@njit(cache=True)
+def _likelihood(
+    answers: np.ndarray, counted: np.ndarray, false_alarm: float, hit: float
+) -> np.ndarray:
+    likelihood = np.ones((len(answers), 2))
+    for t in range(len(answers)):
+        if answers[t] != UNASKED and not counted[t]:
+            likelihood[t, 0] = false_alarm if answers[t] else 1 - false_alarm
+            likelihood[t, 1] = hit if answers[t] else 1 - hit
+    return likelihood
+
+
+@njit(cache=True)
+def _weights(answers: np.ndarray, readable: np.ndarray, prize: float) -> np.ndarray:
+    """A whole event or gap hangs on an answer that differs from both its neighbours."""
+    weight = np.empty(len(answers))
+    last, last_differed = -1, True
+    for t in range(len(answers)):
+        weight[t] = readable[t]
+        if answers[t] != UNASKED:
+            differs = last < 0 or answers[t] != answers[last]
+            if last >= 0 and differs and last_differed:
+                weight[last] += prize
+            last, last_differed = t, differs
+    if last >= 0 and last_differed:
+        weight[last] += prize
+    return weight
+
+
+@njit(cache=True, error_model="numpy")
+def variance_removed(
+    rise: np.ndarray,
+    fall: np.ndarray,
+    present: np.ndarray,
+    weight: np.ndarray,
+    false_alarm: float,
+    hit: float,
+) -> np.ndarray:
+    """For each j, the expected fall in sum_t weight[t] Var(X_t) from an answer E_j.
+
+    A binary answer removes Cov(X_t, E_j)^2 / Var(E_j) from Var(X_t), and Cov(X_t, E_j) is
+    (hit - false_alarm) Cov(X_t, X_j). Along a binary chain, for s < t,
+    Cov(X_s, X_t) = Var(X_s) prod_{s < u <= t} (1 - rise[u] - fall[u]),
+    so one pass each way sums the squares for every j.
+    """
+    removed = np.empty(len(rise))
+    after = 0.0
+    for t in range(len(rise) - 1, -1, -1):
+        removed[t] = after
+        after = (1 - rise[t] - fall[t]) ** 2 * (weight[t] + after)
+    before = 0.0
+    for t in range(len(rise)):
+        square = (present[t] * (1 - present[t])) ** 2
+        before = before * (1 - rise[t] - fall[t]) ** 2 + weight[t] * square
+        yes = false_alarm + (hit - false_alarm) * present[t]
+        removed[t] = (before + square * removed[t]) * (hit - false_alarm) ** 2 / (yes * (1 - yes))
+    return removed
+
+
+@njit(cache=True)
+def best_of_sections(
+    worth: np.ndarray, variance: np.ndarray, asked: np.ndarray, price: float
+) -> np.ndarray:
+    """The best sample of each section between answers, where it is worth `price` or more.
+
+    Two sections that meet at a doubtful answer would both pay to check it, so only the better goes.
+    """
+    chosen = np.empty(len(worth), np.int64)
+    count, best, rival = 0, -1, False
+    for t in range(len(worth) + 1):
+        if t < len(worth) and not asked[t]:
+            if worth[t] >= price and (best < 0 or worth[t] > worth[best]):
+                best = t
+            continue
+        if best >= 0 and rival and worth[best] <= worth[chosen[count - 1]]:
+            best = -1
+        elif best >= 0:
+            count += not rival
+            chosen[count - 1] = best
+        rival = best >= 0 and t < len(worth) and variance[t] > _DOUBTFUL_VARIANCE
+        best = -1
+    return chosen[:count]
