@@ -51,7 +51,9 @@ class Mixture(NamedTuple):
         return statistics.assign(expected_log_joint(self.sticks, self.components))
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
+    """Where an iteration leaves the fit."""
+
     moments: Moments
     bound: float
 
@@ -90,8 +92,6 @@ def fit_mixture(
             merged = _merged(statistics, step, prior) if merge else None
             converged = merged is None
             step = merged or step
-            if step.bound < bounds[-1]:  # by rounding alone, so keep the better fit
-                break
         moments = step.moments
         bounds.append(step.bound)
 
@@ -110,7 +110,7 @@ def weak_prior(mean: np.ndarray, widths: np.ndarray) -> Prior:
     return Prior(CONCENTRATION, mean, 0.01, len(mean) + 2.0, np.diag(np.square(widths)))
 
 
-def iterate(statistics: Statistics, moments: Moments, prior: Prior) -> _Step:
+def iterate(statistics: Statistics, moments: Moments, prior: Prior) -> Step:
     """An M step, an E step and the bound."""
     quadratics = _quadratics(moments, prior)
     assignment = statistics.assign(quadratics)
@@ -118,7 +118,7 @@ def iterate(statistics: Statistics, moments: Moments, prior: Prior) -> _Step:
     uncertainty = entropy(assignment, quadratics, moments)
     # Of all orders, largest first has the highest bound under the stick-breaking prior.
     moments = moments.take(np.argsort(-moments.counts, kind="stable"))
-    return _Step(moments, lower_bound(moments, uncertainty, prior))
+    return Step(moments, lower_bound(moments, uncertainty, prior))
 
 
 def _quadratics(moments: Moments, prior: Prior) -> Quadratics:
@@ -126,7 +126,7 @@ def _quadratics(moments: Moments, prior: Prior) -> Quadratics:
     return expected_log_joint(sticks, update_components(moments, prior))
 
 
-def _merged(statistics: Statistics, step: _Step, prior: Prior) -> _Step | None:
+def _merged(statistics: Statistics, step: Step, prior: Prior) -> Step | None:
     """A better fit with two components joined, if the most alike pairs give one."""
     moments = step.moments
     first, second = np.triu_indices(int((moments.counts > 0.01).sum()), 1)
@@ -142,7 +142,7 @@ def _merged(statistics: Statistics, step: _Step, prior: Prior) -> _Step | None:
         for _ in range(_ITERATIONS_TO_JUDGE_A_MERGE):
             trial, bound = iterate(statistics, trial, prior)
             if bound > step.bound:
-                return _Step(trial, bound)
+                return Step(trial, bound)
     return None
 
 
