@@ -76,6 +76,21 @@ def _pattern(text: str) -> str:
     return text
 
 
+def _location(text: str) -> str:
+    if re.search(r"[\0-\x1f]", text):  # TOML reads "C:\new" as holding a line break
+        raise ValueError("it holds a control character; put Windows paths in 'single quotes'")
+    return text
+
+
+def _has_area(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    x0, y0 = corners[0]
+    rays = [(x - x0, y - y0) for x, y in corners]
+    far_x, far_y = max(rays, key=lambda ray: abs(ray[0]) + abs(ray[1]))
+    if all(abs(x * far_y - y * far_x) < 1e-12 for x, y in rays):
+        raise ValueError("its corners lie on one line")
+    return corners
+
+
 def _number(**limits: Any) -> Any:
     """Strict, so that `true` is not read as 1."""
     return Field(strict=True, allow_inf_nan=False, **limits)
@@ -84,7 +99,10 @@ def _number(**limits: Any) -> Any:
 Fraction = Annotated[float, _number(ge=0, le=1)]
 Seconds = Annotated[float, _number(ge=0)]
 Count = Annotated[int, Field(strict=True, ge=1)]
-Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
+Polygon = Annotated[
+    tuple[tuple[Fraction, Fraction], ...], Field(min_length=3), AfterValidator(_has_area)
+]
+Location = Annotated[str, AfterValidator(_location)]
 Zone = Annotated[str, AfterValidator(_zone)]
 PlannerName = Literal["priced", "dpa", "uniform", "most-relevant", "most-uncertain", "dense"]
 CheapFeature = Literal["background", "difference", "mixture", "none"]
@@ -120,9 +138,9 @@ class Settings(CameraSettings):
     find: Annotated[tuple[str, ...], BeforeValidator(_classes)] = ("motion",)
     budget: Annotated[str, BeforeValidator(_budget_text)] | None = None
     planner: PlannerName = "priced"
-    detector: str | None = None
-    model: str | None = None
-    chain: str | None = None
+    detector: Location | None = None
+    model: Location | None = None
+    chain: Location | None = None
     cheap_feature: CheapFeature | None = None
     section_size: Annotated[int, Field(strict=True, ge=2, le=200)] = 20
     allocation: Literal["incremental", "batch"] = "incremental"
@@ -186,10 +204,19 @@ def _describe(problem: Any) -> str:
     path = problem["loc"]
     key = ".".join(map(str, path))
     if problem["type"] == "extra_forbidden":
+        if len(path) > 1 and path[-1] in Settings.model_fields:
+            return f"setting {key} is for the whole scan: put it above the first [table]"
         table: type[BaseModel] = Settings
         if len(path) > 1:
             table = S3Settings if path[0] == "s3" else CameraSettings
         nearest = difflib.get_close_matches(path[-1].lower(), table.model_fields, n=1)
         return f"unknown setting {key}" + (f"; did you mean {nearest[0]}?" if nearest else "")
     reason = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] != "value_error" and any(isinstance(step, int) for step in path):
+        reason = (
+            "expected a list of polygons, each with three or more [x, y] fractions of the picture, "
+            "like [[[0, 0], [1, 0], [0.5, 1]]]"
+        )
+    elif problem["type"] in ("model_type", "dict_type"):
+        reason = f"expected a table, like [{'s3' if path[0] == 's3' else 'cameras.gate'}]"
     return f"setting {key} = {problem['input']!r}: {reason[0].lower()}{reason[1:]}"

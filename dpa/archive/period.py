@@ -112,7 +112,7 @@ def _parse_limit(option: str, text: str, zone: tzinfo) -> datetime:
             midnight = datetime.combine(day + _DAY if option == "--until" else day, time(), zone)
             return midnight.astimezone(UTC)
         clock = re.sub(r" ?UTC$", "Z", re.sub(r"^(?=\d:)", "0", written[2]))
-        if re.match(r"\d\d(:?\d\d)?[-.,]\d\d?\b", clock):  # ISO reads 08-30 as an offset
+        if re.match(r"\d\d(:\d\d)?[.,]|\d\d-", clock):  # ISO would misread 08.30 and 08-30
             raise ValueError(text)
         moment = datetime.combine(day, time.fromisoformat(clock))
         if moment.tzinfo:

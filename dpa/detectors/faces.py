@@ -7,7 +7,7 @@ import numpy as np
 
 from dpa.detectors import hub
 from dpa.detectors.interface import Box, Frame
-from dpa.detectors.spec import DetectorSpec, fingerprint, first_line
+from dpa.detectors.spec import DetectorSpec, fingerprint
 from dpa.errors import DpaError, UsageError
 
 _YUNET_REPOSITORY = "opencv/face_detection_yunet"
@@ -59,7 +59,7 @@ class YuNet:
 
 
 class Haar:
-    """Frontal and profile cascades. The profile cascade knows one side, so it also runs mirrored."""
+    """Frontal and profile cascades. The latter knows one side, so it also runs mirrored."""
 
     def __init__(self, threads: int) -> None:
         import cv2.data
@@ -103,6 +103,6 @@ def _download_yunet() -> Path:
     except Exception as error:  # the client's failures share no base class
         raise DpaError(
             f"cannot download {_YUNET_FILE} from Hugging Face's {_YUNET_REPOSITORY} "
-            f"({first_line(error)[:120]}); give a copy with --model FILE.onnx, "
+            f"({type(error).__name__}); give a copy with --model FILE.onnx, "
             "or use --detector haar, which finds far fewer faces"
         ) from None

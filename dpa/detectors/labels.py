@@ -1,10 +1,10 @@
 """A truth file, and the detector that answers from it."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from dpa.detectors.interface import Box, Frame, UnplacedBox
@@ -24,12 +24,12 @@ class Labels:
         self.classes = {row.label for row in rows}
         # A Windows machine's own folders mean nothing here, so only what varies is compared.
         foreign = [_parts(row.uri)[1:-2] for row in rows if _WINDOWS_ROOT.match(row.uri)]
-        root_length = 1 + len(os.path.commonprefix(foreign))
+        shared = takewhile(lambda level: len(set(level)) == 1, zip(*foreign, strict=False))
+        root_length = 1 + len(list(shared))
         self._rows: dict[_Parts, list[Row]] = defaultdict(list)
         for row in rows:
-            self._rows[_parts(row.uri)[root_length if _WINDOWS_ROOT.match(row.uri) else 0 :]] += [
-                row
-            ]
+            skipped = root_length if _WINDOWS_ROOT.match(row.uri) else 0
+            self._rows[_parts(row.uri)[skipped:]].append(row)
 
     def spans(self, uri: str, find: str) -> list[tuple[float, float]]:
         """Sorted and disjoint. `motion` takes every row, and a row with no label is any class."""

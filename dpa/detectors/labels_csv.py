@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _COLUMNS = {
 }
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # a thousand and more, or about one?
+_LONG = re.compile(r"([1-9]\d{0,2}([.,'\s])\d{3})(?!\2)[.,](\d+)")  # 1,298.25 or 1 298,25
 
 
 class Row(NamedTuple):
@@ -51,7 +53,8 @@ def read_rows(path: Path) -> list[Row]:
 
 def _read_table(text: str, delimiter: str, path: Path) -> list[tuple[int, dict[str, str]]] | None:
     """Each filled row below the header, or None if this delimiter shows no header."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # Strict, or an unclosed quote would swallow the rows after it.
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     header: list[str] = []
     columns: dict[str, int] = {}
     table = []
@@ -61,17 +64,12 @@ def _read_table(text: str, delimiter: str, path: Path) -> list[tuple[int, dict[s
             if not columns:
                 header, columns = cells, _columns(cells)
             elif any(cells) and cells != header:
-                problem = None
                 if any(cells[len(header) :]):
-                    problem = "more cells than the header; quote values that hold a separator"
-                elif any("\n" in cell for cell in cells[columns["uri"] :][:1]):
-                    problem = "a quote is not closed"
-                if problem:
-                    raise csv.Error(problem)
+                    raise ValueError("more cells than the header; quote values with a separator")
                 cells += [""] * len(header)
                 table.append((reader.line_num, {key: cells[at] for key, at in columns.items()}))
-    except csv.Error as error:
-        if columns:
+    except (csv.Error, ValueError) as error:
+        if columns or isinstance(error, ValueError):  # else another delimiter may be right
             raise UsageError(f"{path}, line {reader.line_num}: {error}") from None
     return table if columns else None
 
@@ -88,6 +86,9 @@ def _columns(cells: list[str]) -> dict[str, int]:
             columns[key] = places
     if not columns.keys() >= {"uri", "start_s", "end_s"}:
         return {}
+    for key, places in columns.items():
+        if len(places) > 1:
+            raise ValueError(f"more than one column could be {key}")
     return {key: places[0] for key, places in columns.items()}
 
 
@@ -108,7 +109,8 @@ def _row(line: int, cells: dict[str, str], mark: str | None) -> Row:
     start_s, end_s = (_seconds(key, cells[key], mark) for key in ("start_s", "end_s"))
     if end_s < start_s:
         raise ValueError(f"end_s {cells['end_s']} is before start_s {cells['start_s']}")
-    return Row(line, cells["uri"], start_s, end_s, cells.get("label", "").lower())
+    label = unicodedata.normalize("NFKC", cells.get("label", "")).lower().strip(".\0")
+    return Row(line, cells["uri"], start_s, end_s, label)
 
 
 def _seconds(column: str, text: str, mark: str | None) -> float:
@@ -120,6 +122,8 @@ def _seconds(column: str, text: str, mark: str | None) -> float:
             f"{column} {text} could be thousands or a decimal; "
             "write times with one decimal mark and no thousands separator"
         )
+    if long := _LONG.fullmatch(text):
+        return float(f"{long[1].replace(long[2], '')}.{long[3]}")
     if not re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?( ?s)?", text):
         raise ValueError(f"{column} is {text!r}; expected seconds like 65.5 or 00:01:05.5")
     return float(text.removesuffix("s").replace(",", "."))

@@ -51,7 +51,7 @@ def _fetch(repository: str, *file_names: str) -> Path:
         try:
             return hub.fetch(repository, file_name)
         except Exception as error:  # the client's failures share no base class
-            reasons.append(first_line(error)[:120])
+            reasons.append(type(error).__name__)
     raise DpaError(
         f"cannot download {file_names[0]} from Hugging Face's {repository} ({reasons[0]}); "
         "check the name, or give a local copy with --model FOLDER"

@@ -100,7 +100,7 @@ def _after_look(place: Parked, time_s: float, matches: list[Box], stationary_s: 
 
 
 def _is_one_object(place: Parked) -> bool:
-    """Passing cars fill a spot loosely and now and then. The steadier a box, the more it may miss."""
+    """Passing cars fill a spot loosely, so the steadier a box, the more misses it may have."""
     mean_iou = place.total_iou / (place.sightings - 1)
     presence = place.present_s / place.watched_s
     return (mean_iou >= 0.92 and presence >= 0.55) or (mean_iou >= 0.84 and presence >= 0.75)
