@@ -139,21 +139,22 @@ class ResultsFolder:
     ) -> None:
         """Write the details, by table and date, and then the one file that commits them."""
 
-        def write(name: str, dt: str | None, content: pa.Table) -> None:
-            uri = self.path(layout.file_path(name, batch_id, dt))
+        def write(place: tuple[str, str | None], content: pa.Table) -> None:
+            uri = self.path(layout.file_path(place[0], batch_id, place[1]))
             self.store.write(uri, parquet.encode(content))
 
-        with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(lambda file: write(*file[0], file[1]), (details or {}).items()))
+        if details:
+            with ThreadPoolExecutor(_THREADS) as pool:
+                list(pool.map(write, details, details.values()))
         written_at = datetime.now(UTC)
         stamped = parquet.to_table(rows, STORED[table], batch_id=batch_id, written_at=written_at)
-        write(table, None, stamped)
+        write((table, None), stamped)
 
     def files(self, table: str) -> Iterator[tuple[str, Entry]]:
         """The product's own files of a table, each with its batch id."""
         folder = self.path(f"{table}/")
         for entry in self.store.list(folder):
-            batch_id = layout.batch_of(entry.uri.removeprefix(folder))
+            batch_id = layout.batch_of(table, entry.uri.removeprefix(folder))
             # A results file that cannot be read must not pass for one that is not there.
             if entry.unreadable and (batch_id or entry.uri == folder):
                 raise StorageError(f"cannot read {entry.uri}: {entry.unreadable}")
@@ -162,16 +163,17 @@ class ResultsFolder:
 
     def snapshot(self, table: str) -> dict[str, bytes]:
         """The files of `videos` or `scans` by URI, as they all stood at one moment."""
-        loaded: dict[str, bytes | None] = {}
+        loaded: dict[str, bytes] = {}
         listed = {entry.uri for _, entry in self.files(table)}
         for _ in range(_MOST_LISTINGS):
-            unread = listed - set(loaded)
-            with ThreadPoolExecutor(_THREADS) as pool:
-                loaded.update(zip(unread, pool.map(self.store.read, unread), strict=True))
-            # A listing that overlaps a compaction can miss both a file and its replacement.
+            # A listing that overlaps a deletion can miss both a file and its replacement.
             earlier, listed = listed, {entry.uri for _, entry in self.files(table)}
-            if listed == earlier:
-                return {uri: data for uri in sorted(listed) if (data := loaded[uri]) is not None}
+            unread = listed.difference(loaded)
+            with ThreadPoolExecutor(_THREADS) as pool:
+                contents = zip(unread, pool.map(self.store.read, unread), strict=True)
+                loaded |= {uri: data for uri, data in contents if data is not None}
+            if earlier <= listed <= set(loaded):
+                return {uri: loaded[uri] for uri in sorted(listed)}
         raise StorageError(f"the files in {self.path(table)} keep changing; try again")
 
     def attempts(self) -> list[Attempt]:

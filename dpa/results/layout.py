@@ -5,15 +5,18 @@ import secrets
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 
+from dpa.results.schema import ROW_COUNTS
+
 FORMAT_FILE = "_format.json"
 CAMERAS_FOLDER = "_cameras"
+CALIBRATION_FILE = re.compile(r"[0-9a-f]+\.json")
 
 # Athena projects the dates from FIRST_DAY to a little after today, and sees no others.
 FIRST_DAY = date(2010, 1, 1)
 DAYS_AHEAD = 2
 
 _STAMP = "%Y%m%dT%H%M%S%f"
-_OWN_FILE = re.compile(r"(?:dt=\d{4}-\d\d-\d\d/)?(\d{8}T\d{12}-[0-9a-f]{12})\.parquet")
+_OWN_FILE = re.compile(r"(dt=\d{4}-\d\d-\d\d/)?(\d{8}T\d{12}-[0-9a-f]{12})\.parquet")
 
 
 def new_batch_id(existing: Iterable[str]) -> str:
@@ -30,10 +33,10 @@ def file_path(table: str, batch_id: str, dt: str | None = None) -> str:
     return f"{table}/dt={dt}/{batch_id}.parquet" if dt else f"{table}/{batch_id}.parquet"
 
 
-def batch_of(path_in_table: str) -> str | None:
+def batch_of(table: str, path_in_table: str) -> str | None:
     """The batch that a file belongs to, or None if the product did not write it."""
     own = _OWN_FILE.fullmatch(path_in_table)
-    return own[1] if own else None
+    return own[2] if own and bool(own[1]) == (table in ROW_COUNTS) else None
 
 
 def partition_date(recorded_at: datetime | None, scanned_at: datetime) -> str:

@@ -3,7 +3,8 @@
 pyarrow's own conversions of Python values import pandas, which would add 0.4 s to every scan.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -47,17 +48,30 @@ def encode(table: pa.Table) -> bytes:
 
 def decode(data: bytes, schema: pa.Schema, uri: str) -> pa.Table:
     """The schema's columns; one that was added after the file was written is null."""
-    try:
+    with _readable(uri):
         file = pq.ParquetFile(pa.BufferReader(data))
         present = set(file.schema_arrow.names)
         table = file.read([name for name in schema.names if name in present], use_threads=False)
-    except (pa.ArrowException, OSError):
-        raise StorageError(f"the results file {uri} is damaged") from None
     columns = [
         table[field.name] if field.name in present else pa.nulls(len(table), field.type)
         for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)
+
+
+def conform(data: bytes, schema: pa.Schema, uri: str) -> bytes:
+    """A file with exactly the schema's columns, which is usually the one given."""
+    with _readable(uri):
+        names = pq.read_schema(pa.BufferReader(data)).names
+    return data if names == schema.names else encode(decode(data, schema, uri))
+
+
+@contextmanager
+def _readable(uri: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError):
+        raise StorageError(f"the results file {uri} is damaged") from None
 
 
 def _array(cells: list[Any], kind: pa.DataType) -> pa.Array:

@@ -60,7 +60,11 @@ def explain(error: Exception) -> str:
     code, status = code_of(error), status_of(error)
     if code in _REASONS:
         return _REASONS[code]
-    if status == 403 or code.startswith("AccessDenied"):
+    if code == "InvalidRequestException":  # Athena, about a workgroup or output location
+        return str(error).partition("operation: ")[2]
+    if code == "AccessDeniedException":
+        return "access is denied; check the IAM policy"
+    if status == 403:
         return "access is denied; check the IAM policy, and whether the bucket is requester pays"
     if isinstance(error, exceptions.ClientError):
         return f"the server answered {status} {code if code != str(status) else ''}".strip()

@@ -1,6 +1,7 @@
 """Files in local or mounted folders."""
 
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from dpa.errors import StorageError
 from dpa.storage.store import Entry, valid_text
+
+DRAFT_NAME = re.compile(r"\.dpa-[0-9a-f]{16}\.tmp")  # what a killed writer leaves behind
 
 _MISSING = (FileNotFoundError, NotADirectoryError)
 
@@ -65,7 +68,7 @@ class LocalStore:
 
     def write(self, uri: str, data: bytes) -> None:
         path = Path(uri)
-        draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+        draft = path.with_name(f".dpa-{secrets.token_hex(8)}.tmp")
         with _explained("write", uri):
             path.parent.mkdir(parents=True, exist_ok=True)
             try:

@@ -1,0 +1,136 @@
+"""The videos and events that --camera, --since, --until, --hours and --find let through."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+import duckdb
+
+from dpa.archive.period import Period
+from dpa.results.text import counted, literal
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+# A file of unknown length may hold anything until its camera's next one, within a day.
+_NAMED_VIDEOS = """
+CREATE OR REPLACE TEMP TABLE named_videos AS
+SELECT *, epoch_us(recorded_at) AS from_us, CASE
+    WHEN from_us IS NULL THEN NULL
+    WHEN duration_s > 0 THEN from_us + CAST(duration_s * 1e6 AS BIGINT)
+    ELSE least(lead(from_us) OVER by_time, from_us + 86400000000)
+  END AS to_us
+FROM videos WHERE {named}
+WINDOW by_time AS (PARTITION BY camera, find ORDER BY recorded_at, uri)
+"""
+
+# Windows do not overlap, so only the last one to open before a span ends can hold some of it.
+_WITHIN_WINDOWS = """
+SELECT spans.* FROM ({spans}) AS spans
+ASOF JOIN windows ON greatest(spans.to_us, spans.from_us + 1) > windows.opens_us
+WHERE windows.closes_us > spans.from_us
+"""
+
+
+def select(
+    connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[str] = ()
+) -> list[str]:
+    """Create `selected_videos` and `selected_events`, with the columns of `videos` and `events`.
+
+    Returns warnings about whatever could make the selected footage look quieter than it was.
+    """
+    filters = {"camera": period.cameras, "find": find}
+    named = " AND ".join(_one_of(column, names) for column, names in filters.items())
+    connection.execute(_NAMED_VIDEOS.format(named=named))
+
+    videos = "FROM named_videos"
+    if period.is_timed:
+        _create_windows(connection, period)
+        videos = _WITHIN_WINDOWS.format(spans=videos)
+    connection.execute(
+        "CREATE OR REPLACE TEMP TABLE selected_videos AS "
+        f"SELECT * EXCLUDE (from_us, to_us) FROM ({videos})"
+    )
+
+    # Naming the dates keeps the files of the others unopened.
+    dates = [dt for (dt,) in connection.sql("SELECT DISTINCT dt FROM selected_videos").fetchall()]
+    events = f"FROM events WHERE {named} AND {_one_of('dt', dates or [''])}"
+    if period.is_timed:
+        spans = f"SELECT *, epoch_us(started_at) AS from_us, epoch_us(ended_at) AS to_us {events}"
+        events = f"SELECT * EXCLUDE (from_us, to_us) FROM ({_WITHIN_WINDOWS.format(spans=spans)})"
+    connection.execute(f"CREATE OR REPLACE TEMP VIEW selected_events AS {events}")
+
+    warnings = [
+        warning
+        for column, names in filters.items()
+        for warning in _never_scanned(connection, column, names)
+    ]
+    if period.is_timed:
+        warnings += _unknown_times(connection, named)
+    if not dates and not warnings:
+        warnings.append("no scanned footage matches, so no events can")
+    return warnings + _unread_footage(connection)
+
+
+def _one_of(column: str, names: Sequence[str]) -> str:
+    return f"{column} IN ({', '.join(map(literal, names))})" if names else "true"
+
+
+def _create_windows(connection: duckdb.DuckDBPyConnection, period: Period) -> None:
+    # By day, so that one camera with a wild clock does not cost centuries of windows.
+    days = connection.sql(
+        "SELECT DISTINCT unnest(range(from_us // 86400000000 - 1, to_us // 86400000000 + 2)) "
+        "FROM named_videos WHERE from_us IS NOT NULL"
+    ).fetchall()
+    starts = (_EPOCH + timedelta(days=day) for (day,) in days)
+    windows = [
+        [(edge - _EPOCH) // _MICROSECOND for edge in window]
+        for start in starts
+        for window in period.windows(start, start + timedelta(days=1))
+    ]
+    connection.execute(
+        "CREATE OR REPLACE TEMP TABLE windows AS SELECT edges[1] AS opens_us, "
+        f"edges[2] AS closes_us FROM unnest(CAST({windows} AS BIGINT[][])) AS given(edges)"
+    )
+
+
+def _never_scanned(
+    connection: duckdb.DuckDBPyConnection, column: str, names: Sequence[str]
+) -> list[str]:
+    if not names:
+        return []
+    rows = connection.sql(f"SELECT DISTINCT {column} FROM videos ORDER BY 1").fetchall()
+    stored = [name for (name,) in rows]
+    choices = ", ".join(map(repr, stored[:10])) + (", ..." if stored[10:] else "") or "nothing"
+    return [
+        f"nothing was scanned with {column} {name!r}; the results have {choices}"
+        for name in names
+        if name not in stored
+    ]
+
+
+def _unknown_times(connection: duckdb.DuckDBPyConnection, named: str) -> list[str]:
+    [(videos, events, unread)] = connection.sql(
+        "SELECT count(DISTINCT uri), sum(event_rows), count(DISTINCT uri) FILTER (status <> 'ok') "
+        f"FROM shown_attempts WHERE recorded_at IS NULL AND {named}"
+    ).fetchall()
+    if not videos:
+        return []
+    also = f" ({unread:,} partial or failed)" if unread else ""
+    return [
+        f"the time filter left out {counted(events, 'event')} in {counted(videos, 'video')} "
+        f"of unknown time{also}"
+    ]
+
+
+def _unread_footage(connection: duckdb.DuckDBPyConnection) -> list[str]:
+    statuses = connection.sql(
+        "SELECT status, count(DISTINCT uri) FROM selected_videos WHERE status <> 'ok' "
+        "GROUP BY status ORDER BY status"
+    ).fetchall()
+    if not statuses:
+        return []
+    unread = " and ".join(counted(count, f"{status} video") for status, count in statuses)
+    return [
+        f"events may be missing: the selected footage includes {unread}; "
+        "the videos view gives each one's error"
+    ]

@@ -1,0 +1,60 @@
+"""dpa athena"""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from dpa.errors import UsageError
+from jobs.options import Config, Results
+
+Database = Annotated[str, typer.Option(metavar="D", help="The Glue database to define.")]
+Apply = Annotated[bool, typer.Option("--apply", help="Run the DDL instead of printing it.")]
+Workgroup = Annotated[str, typer.Option(metavar="NAME", help="The workgroup that --apply uses.")]
+QueryOutput = Annotated[
+    str | None,
+    typer.Option(
+        metavar="S3", help="Where Athena puts query output, if the workgroup has no place."
+    ),
+]
+FirstDay = Annotated[
+    datetime | None,
+    typer.Option(
+        metavar="DATE",
+        formats=["%Y-%m-%d"],
+        help="Look for no earlier date, which speeds up queries without a date filter.",
+    ),
+]
+
+
+def athena(
+    out: Results,
+    database: Database = "dpa",
+    apply: Apply = False,
+    workgroup: Workgroup = "primary",
+    query_output: QueryOutput = None,
+    first_day: FirstDay = None,
+    config: Config = None,
+) -> None:
+    """Print the DDL for Athena's tables and views, or run it."""
+    from dpa.results import athena as ddl
+    from dpa.results.folder import ResultsFolder
+    from dpa.results.layout import FIRST_DAY
+    from dpa.settings import load_settings
+    from dpa.storage import aws
+
+    s3 = load_settings(config).s3
+    folder = ResultsFolder(out, s3)
+    first = first_day.date() if first_day else FIRST_DAY
+    statements = ddl.statements(folder.uri, database, first)
+    if first_day:
+        earliest = min((dt for one in folder.attempts() if (dt := one.dt)), default=str(first))
+        if earliest < str(first):
+            raise UsageError(f"--first-day {first} would hide results, which begin on {earliest}")
+    if not apply:
+        typer.echo("\n\n".join(f"{statement};" for statement in statements))
+        return
+    folder.require()
+    client = aws.client("athena", s3.region, retries={"mode": "standard", "total_max_attempts": 5})
+    ddl.apply(client, statements, workgroup, query_output)
+    typer.echo(f"The views are ready in the Athena database {database}.", err=True)

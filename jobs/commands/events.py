@@ -1,0 +1,37 @@
+"""dpa events"""
+
+import sys
+
+import typer
+
+from jobs.commands.query import Form, Format
+from jobs.options import Cameras, Config, Find, Hours, Results, Since, Tz, Until
+
+
+def events(
+    out: Results,
+    form: Format = Form.table,
+    camera: Cameras = None,
+    since: Since = None,
+    until: Until = None,
+    hours: Hours = None,
+    tz: Tz = None,
+    find: Find = None,
+    config: Config = None,
+) -> None:
+    """Print the events in a results folder, in order of time."""
+    from dpa.archive.period import Period
+    from dpa.results.output import write_rows
+    from dpa.results.query import connect, run
+    from dpa.results.selection import select
+    from dpa.settings import load_settings
+
+    settings = load_settings(config, find=find)
+    period = Period.parse(camera, since, until, hours, tz)
+    with connect(out, settings.s3) as connection:
+        warnings = select(connection, period, settings.find if find else ())
+        rows = run(connection, "FROM selected_events ORDER BY started_at, uri, start_s, find")
+    write_rows(rows, form, sys.stdout)
+    sys.stdout.flush()
+    for warning in warnings:
+        typer.echo(f"warning: {warning}", err=True)
