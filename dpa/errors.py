@@ -15,3 +15,7 @@ class VideoError(DpaError):
 
 class StorageError(DpaError):
     """A file or object cannot be reached now; a later run tries again."""
+
+
+class DetectorError(DpaError):
+    """The detector failed on a video."""

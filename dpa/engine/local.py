@@ -1,0 +1,74 @@
+"""The engine that maps stage functions over guarded processes on this machine."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from queue import LifoQueue
+from typing import Any, Protocol, Self
+
+from dpa.engine.guard import Guard
+
+
+class Engine(Protocol):
+    name: str
+    shares_disk: bool  # workers see the driver's files
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        jobs: Sequence[Any],
+        weights: Sequence[float] | None = None,
+        on_done: Callable[[float], None] | None = None,
+    ) -> list[Any]:
+        """Each job's result or Failure, in order. on_done hears of each share of work finished."""
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalEngine:
+    name = "local"
+    shares_disk = True
+
+    def __init__(self, workers: int | None, stall_timeout_s: float) -> None:
+        self._guards = [Guard(stall_timeout_s) for _ in range(workers or available_cores())]
+        self._idle: LifoQueue[Guard] = LifoQueue()  # a small job keeps to the warm process
+        for guard in self._guards:
+            self._idle.put(guard)
+        self._threads = ThreadPoolExecutor(len(self._guards))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for guard in self._guards:
+            guard.stop()
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        jobs: Sequence[Any],
+        weights: Sequence[float] | None = None,
+        on_done: Callable[[float], None] | None = None,
+    ) -> list[Any]:
+        sizes = [max(weight, 1e-9) for weight in weights or [1.0] * len(jobs)]
+        total = sum(sizes)
+        largest_first = sorted(range(len(jobs)), key=lambda job: -sizes[job])
+        running = {
+            self._threads.submit(self._run, function, jobs[job]): job for job in largest_first
+        }
+        results: list[Any] = [None] * len(jobs)
+        for future in as_completed(running):
+            results[running[future]] = future.result()
+            if on_done:
+                on_done(sizes[running[future]] / total)
+        return results
+
+    def _run(self, function: Callable[[Any], Any], job: Any) -> Any:
+        guard = self._idle.get()
+        try:
+            return guard.run(function, job)
+        finally:
+            self._idle.put(guard)

@@ -1,0 +1,181 @@
+"""Demuxing into runs of packets, one GOP each, on a clock that never restarts."""
+
+import statistics
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from dpa.video.container import MAX_DEMUX_ERRORS, check_pace, format_name, is_stream
+
+_MAX_RUN_PACKETS = 2000
+_MAX_RUN_BYTES = 32 << 20
+# In a stream, a longer jump with no bytes lost is a clock being set, not a pause in recording.
+_LONGEST_PAUSE_S = 60.0
+_REORDER_FRAMES = 17
+_NO_PRESENTATION_TIMES = ("avi", "asf")
+_ZEROS = bytes(32)  # cannot occur inside an H.264 or H.265 unit
+
+
+@dataclass
+class Run:
+    """A keyframe and the packets up to the next one. A very long GOP comes in several runs."""
+
+    first: int  # the first packet's number, in decoding order
+    packets: list[av.Packet] = field(default_factory=list)
+    checksums: list[int] = field(default_factory=list)
+    times_s: list[float] = field(default_factory=list)
+    size: int = 0
+    is_entry: bool = False  # decoding can start here
+    unordered: bool = False  # only decoding tells the order of display
+    flagged: bool = False  # the demuxer met an error
+    odd: bool = False  # a packet's bytes look wrong
+    skipped_bytes: bool = False  # the demuxer passed over bytes, in or just before this run
+    lost: bool = False  # footage is missing here
+
+
+class Demuxer:
+    """The runs whose keyframes start in a byte range, timed from the first of them."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream, span: range) -> None:
+        self._container, self._stream, self._span = container, stream, span
+        context = stream.codec_context
+        self._is_stream = is_stream(container)
+        self._tick_s = float(stream.time_base or 1)
+        # A raw stream's container rate is made up, so the codec's own comes first.
+        rates = (context.framerate, stream.guessed_rate)[:: 1 if self._is_stream else -1]
+        self.frame_s = 1 / float(next((rate for rate in rates if rate), 25))
+        self._reorders = context.has_b_frames
+        self._stamps_are_dts = format_name(container) in _NO_PRESENTATION_TIMES
+        self._has_units = context.name in ("h264", "hevc")
+        self._offset_s: float | None = None
+        self._clock_s = -self.frame_s  # the last packet's time
+        self._expected_byte: int | None = None
+        self.latest_s = 0.0  # the greatest time so far
+        self.next_part_s: float | None = None  # the time of the first keyframe past the range
+        self.last_stamp_s = 0.0  # the file's own greatest end time, over all its streams
+        self.first_byte: int | None = None
+        self.last_byte = span.start
+        self.gave_up = False
+
+    def __iter__(self) -> Iterator[Run]:
+        run = Run(0)
+        for packet, flagged, skipped_bytes in self._video_packets():
+            boundary = packet.pos if packet.is_keyframe and packet.pos is not None else -1
+            if self._span.start and not (run.first or run.packets or boundary >= self._span.start):
+                continue
+            full = len(run.packets) >= _MAX_RUN_PACKETS or run.size >= _MAX_RUN_BYTES
+            if run.packets and (packet.is_keyframe or full):
+                yield self._timed(run)
+                run = Run(run.first + len(run.packets))
+            if not run.packets:
+                run.is_entry = packet.is_keyframe
+            data = bytes(packet)
+            run.packets.append(packet)
+            run.checksums.append(zlib.crc32(data))
+            run.size += len(data)
+            run.flagged |= flagged
+            run.skipped_bytes |= skipped_bytes
+            run.odd |= self._has_units and _looks_wrong(data)
+            if boundary >= self._span.stop:
+                self.next_part_s = self._timed(run).times_s[0]
+                return
+        if run.packets:
+            yield self._timed(run)
+
+    def _video_packets(self) -> Iterator[tuple[av.Packet, bool, bool]]:
+        """Each packet, whether an error came with it, and whether bytes were skipped before it."""
+        flagged = skipped_bytes = False
+        for _ in range(MAX_DEMUX_ERRORS):
+            try:
+                for packet in self._container.demux():
+                    if not packet.size:
+                        continue
+                    skipped_bytes |= self._account_for(packet)
+                    if packet.stream_index == self._stream.index:
+                        yield packet, flagged or packet.is_corrupt, skipped_bytes
+                        flagged = skipped_bytes = False
+                return
+            except IndexError:  # PyAV's closing flush, when a stream appeared mid-file
+                return
+            except av.FFmpegError:
+                flagged = True
+        self.gave_up = True
+
+    def _account_for(self, packet: av.Packet) -> bool:
+        """Follow progress through the file; True if more bytes went by than packaging explains."""
+        position, size, stamp = packet.pos, packet.size, packet.pts or packet.dts
+        if stamp and not self._is_stream:
+            base = packet.time_base
+            end_s = (stamp + (packet.duration or 0)) * base.numerator / base.denominator
+            self.last_stamp_s = max(self.last_stamp_s, end_s)
+        skipped = False
+        if position is not None and position >= self.last_byte - size:
+            if self.first_byte is None:
+                self.first_byte = position
+            skipped = self._expected_byte is not None and position > self._expected_byte
+            self.last_byte = self._expected_byte = position
+            self._expected_byte += 1024
+        self.last_byte += size if position is None or position == self.last_byte else 0
+        self._expected_byte = (self._expected_byte or 0) + size + size // 8
+        return skipped
+
+    def _timed(self, run: Run) -> Run:
+        untimed = self._stamps_are_dts or any(packet.pts is None for packet in run.packets)
+        run.unordered = self._reorders and untimed
+        ticks = [p.dts if run.unordered or p.pts is None else p.pts for p in run.packets]
+        stamps = [None if tick is None else tick * self._tick_s for tick in ticks]
+        reorder_s = max(1.0, _REORDER_FRAMES * self.frame_s) if self._reorders else 0.0
+        before_s = self.latest_s
+        for index, stamp in enumerate(stamps):
+            time_s = self._clock_s + self.frame_s
+            if stamp is not None:
+                if self._offset_s is None:
+                    self._offset_s = time_s - stamp
+                step_s = stamp + self._offset_s - self._clock_s
+                if not (self._is_stream and _is_stray(stamps, index, step_s)):
+                    reset = self._is_stream and step_s > _LONGEST_PAUSE_S and not run.skipped_bytes
+                    # A keyframe is shown after all that precedes it, whatever the reordering.
+                    slack_s = 0.0 if index == 0 and run.is_entry else reorder_s
+                    if reset or (step_s < -slack_s - self.frame_s and self._may_restart(step_s)):
+                        self._offset_s = max(self.latest_s + self.frame_s, time_s) - stamp
+                    time_s = stamp + self._offset_s
+            self._clock_s = time_s
+            self.latest_s = max(self.latest_s, time_s)
+            run.times_s.append(time_s)
+        self._find_loss(run, before_s)
+        check_pace(run.first + len(run.packets), self.latest_s)
+        return run
+
+    def _may_restart(self, step_s: float) -> bool:
+        """Indexed files can reorder across long pauses, so only streams restart freely."""
+        return self._is_stream or not self._reorders or step_s < -_LONGEST_PAUSE_S
+
+    def _find_loss(self, run: Run, before_s: float) -> None:
+        """A gap in time is lost footage if the bytes show it too; otherwise it is a pause."""
+        if run.flagged or run.skipped_bytes:
+            times_s = sorted([before_s, *run.times_s])
+            gaps_s = [b - a for a, b in pairwise(times_s)]
+            usual_s = max(self.frame_s, statistics.median_low(gaps_s) if len(gaps_s) > 2 else 0)
+            run.lost = max(gaps_s) > max(0.5, 5 * usual_s)
+
+
+def _is_stray(stamps: list[float | None], index: int, step_s: float) -> bool:
+    """A damaged timestamp jumps, and the next one jumps back."""
+    if abs(step_s) < 2:
+        return False
+    stamp = stamps[index]
+    following = next((later for later in stamps[index + 1 :] if later is not None), None)
+    if stamp is None or following is None:
+        return False
+    return abs(following - stamp + step_s) < abs(step_s) / 4
+
+
+def _looks_wrong(data: bytes) -> bool:
+    """An H.264 or H.265 packet starts with a start code or its first unit's length."""
+    starts_well = data.startswith(b"\0\0\1") or 0 < int.from_bytes(data[:4]) <= len(data)
+    return not starts_well or _ZEROS in data
