@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dpa.chain.em import Fit, fit_em, maximise, with_tables
+from dpa.chain.em import Fit, fit_em, maximise
 from dpa.chain.inference import Evidence, Posterior, Tables, check_track
 from dpa.chain.model import ChainModel, Structure
 from dpa.chain.priors import default_model, prior_weights
@@ -78,7 +78,7 @@ def fit_labelled(
     for _ in range(20):  # only the chances within a window are still hidden
         tables = maximise(evidence, known, tables, centre, weights)
     samples = track.readable.sum()
-    return _having_seen(with_tables(prior, tables), samples, samples)
+    return _having_seen(tables.model(**dict(prior)), samples, samples)
 
 
 def _having_seen(model: ChainModel, samples: np.integer, answers: np.integer) -> ChainModel:

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpa.chain.inference import Evidence, Posterior, Tables
+from dpa.chain.inference import Evidence, Observed, Posterior, Tables
 from dpa.chain.kernels import count_switches
 from dpa.chain.model import ChainModel
 from dpa.chain.priors import prior_weights
 
 _MAX_ROUNDS = 40
 _TOLERANCE = 0.01  # nats
+_ERRATIC = 0.06  # below this error rate, flickers are taken to be real
+_PROOF = 2.0  # nats
 _LEAST = 1e-7
 # However clean the answers were, the next may be wrong. At 0.5 the states would swap meaning.
 _FALSE_ALARMS, _HITS = (0.0005, 0.45), (0.55, 0.998)
@@ -28,10 +30,37 @@ class Fit(NamedTuple):
 def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
     """The most probable model near `prior`.
 
-    With most states hidden, plain steps are short. So they are stretched while that pays:
-    Salakhutdinov and Roweis's (2003) adaptive overrelaxation.
+    Sparse answers cannot tell a detector's errors from brief events, and calling those errors
+    would hide them. So the error rates move only if neighbouring frames are seen to disagree.
     """
-    centre, weights = Tables.of(prior), prior_weights(prior, sample_rate)
+    weights = prior_weights(prior, sample_rate)
+    if _is_erratic(prior):
+        return _climb(evidence, prior, weights)
+    trusting = _climb(evidence, prior, weights._replace(detector=np.zeros(())))
+    if not _neighbours_disagree(evidence.answers):
+        return trusting
+    doubting = _climb(evidence, prior, weights)
+    proven = _is_erratic(doubting.model) and doubting.objective > trusting.objective + _PROOF
+    return doubting if proven else trusting
+
+
+def _is_erratic(model: ChainModel) -> bool:
+    false_alarm, hit = model.detector[0]
+    return max(false_alarm, 1 - hit) > _ERRATIC
+
+
+def _neighbours_disagree(answers: Observed) -> bool:
+    """Whether answers change between adjacent samples more often than states plausibly do."""
+    adjacent = np.diff(answers.samples) == 1
+    first, second = answers.value[:-1][adjacent], answers.value[1:][adjacent]
+    changes = np.count_nonzero(first != second)
+    pairs = min(np.count_nonzero(first == state) for state in (0, 1))
+    return changes / 2 - np.sqrt(changes) / 2 > 2 * _ERRATIC * pairs + 1
+
+
+def _climb(evidence: Evidence, prior: ChainModel, weights: Tables) -> Fit:
+    """EM. With most states hidden its steps are short, so they are stretched while that pays."""
+    centre = Tables.of(prior)
 
     def assess(tables: Tables) -> tuple[Posterior, float]:
         posterior = evidence.posterior(tables)
@@ -50,21 +79,26 @@ def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
         if gain < _TOLERANCE and (stretch >= 4 or gain < _TOLERANCE / 10):
             break
         stretch *= 2
-    return Fit(with_tables(prior, tables), objective)
+    return Fit(tables.model(**dict(prior)), objective)
 
 
 def maximise(
     evidence: Evidence, posterior: Posterior, current: Tables, centre: Tables, weights: Tables
 ) -> Tables:
-    """The M step: Rabiner (1989), eqs. 40b and 40c, with the prior's pseudo-counts added."""
+    """The M step: Rabiner (1989), eqs. 40b and 40c, with the prior's pseudo-counts added.
+
+    A detector weight of 0 holds the detector's table fixed.
+    """
     rise, fall, probability, _ = posterior
     switches, chances = count_switches(rise, fall, probability, *evidence.steps, current.switch)
     switch = (switches + weights.switch * centre.switch) / (chances + weights.switch)
 
-    samples, answer, previous = evidence.answers
-    counts = _tally(probability[samples], previous + 1, answer, (3, 2))
-    positives = counts[..., 1] + weights.detector * centre.detector
-    detector = positives / (counts.sum(axis=-1) + weights.detector)
+    detector = centre.detector
+    if weights.detector:
+        samples, answer, previous = evidence.answers
+        counts = _tally(probability[samples], previous + 1, answer, (3, 2))
+        positives = counts[..., 1] + weights.detector * detector
+        detector = positives / (counts.sum(axis=-1) + weights.detector)
 
     emission = centre.emission
     if emission.size:
@@ -72,11 +106,6 @@ def maximise(
         counts = _tally(probability[samples], previous + 1, level, emission.shape[::2])
         emission = counts + weights.emission * emission
     return _bounded(Tables(switch, detector, emission))
-
-
-def with_tables(model: ChainModel, tables: Tables) -> ChainModel:
-    arrays = {name: array.tolist() for name, array in tables._asdict().items()}
-    return ChainModel(**(dict(model) | arrays))
 
 
 def _tally(
@@ -108,10 +137,9 @@ def _stretched(old: Tables, new: Tables, stretch: float) -> Tables:
         odds = further(a / (1 - a), b / (1 - b))
         return odds / (1 + odds)
 
-    switch, detector = (
-        further_odds(old.switch, new.switch),
-        further_odds(old.detector, new.detector),
-    )
+    switch = further_odds(old.switch, new.switch)
+    moved = not np.array_equal(old.detector, new.detector)
+    detector = further_odds(old.detector, new.detector) if moved else old.detector
     return _bounded(Tables(switch, detector, further(old.emission, new.emission)))
 
 

@@ -1,6 +1,6 @@
 """The posterior over a track's states, given its cheap features and the answers so far."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Tables(NamedTuple):
     @classmethod
     def of(cls, model: ChainModel) -> "Tables":
         return cls(np.array(model.switch), np.array(model.detector), np.array(model.emission))
+
+    def model(self, **fields: Any) -> ChainModel:
+        """A model of these tables and the other `fields`."""
+        arrays = {name: array.tolist() for name, array in self._asdict().items()}
+        return ChainModel(**(fields | arrays))
 
 
 class Observed(NamedTuple):

@@ -35,7 +35,8 @@ _PER_SAMPLE = [
     Context.ACTIVE,
     Context.AFTER_FALL,
 ]
-_FALSE_ALARM, _HIT = (0.002, 50), (0.99, 30)
+_ACCURATE = (0.002, 0.99)  # P(answer 1) when absent, and when present
+_DETECTOR_WEIGHT = 20.0
 _EMISSION_WEIGHT = 4.0
 
 
@@ -48,14 +49,8 @@ def default_model(
     if edges and structure != "coupled":
         present = np.linspace(1, 3, len(edges) + 1)
         emission = np.tile([present[::-1], present] / present.sum(), (len(edges) + 2, 1, 1))
-    return ChainModel(
-        structure=structure,
-        switch=switch.tolist(),
-        detector=((_FALSE_ALARM[0], _HIT[0]),) * 3,
-        edges=edges,
-        inverted=inverted,
-        emission=emission.tolist(),
-    )
+    tables = Tables(switch, np.tile(_ACCURATE, (3, 1)), emission)
+    return tables.model(structure=structure, edges=edges, inverted=inverted)
 
 
 def prior_weights(model: ChainModel, sample_rate: float) -> Tables:
@@ -66,7 +61,7 @@ def prior_weights(model: ChainModel, sample_rate: float) -> Tables:
     trust = 1 + min(model.answers_seen / 25, 2)
     return Tables(
         trust * _switch_beliefs(sample_rate)[..., 1],
-        trust * np.array([_FALSE_ALARM[1], _HIT[1]]),
+        np.array(trust * _DETECTOR_WEIGHT),
         np.array(trust * _EMISSION_WEIGHT),
     )
 

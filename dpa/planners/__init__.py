@@ -1,13 +1,34 @@
 """Planners choose the samples that the detector sees. Importing this package loads no numba."""
 
+from typing import TYPE_CHECKING
+
 from dpa.planners.interface import Planner
 from dpa.settings import CheapFeature, Settings
 
+if TYPE_CHECKING:
+    from dpa.chain.model import Structure
+
 
 def planner_for(settings: Settings) -> Planner:
-    from dpa.planners.priced import PricedPlanner
+    if settings.planner == "priced":
+        from dpa.planners.priced import PricedPlanner
 
-    return PricedPlanner(settings)
+        return PricedPlanner(settings)
+    from dpa.planners.baselines import RankingPlanner, UniformPlanner
+    from dpa.planners.sections import DpaPlanner
+
+    if settings.planner == "dpa":
+        return DpaPlanner(settings)
+    if settings.planner in ("uniform", "dense"):
+        return UniformPlanner(settings)
+    return RankingPlanner(settings)
+
+
+def structure_for(settings: Settings) -> "Structure":
+    """The graphical model that the planner works with."""
+    if settings.planner == "priced":
+        return "coupled"
+    return "dense" if settings.planner == "dense" else "autoregressive"
 
 
 def cheap_feature_for(settings: Settings) -> CheapFeature:

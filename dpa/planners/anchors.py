@@ -17,6 +17,8 @@ from dpa.settings import Settings
 _PATROL_EVERY_S = 60.0
 _LEAD_EVERY_S = 15.0  # at most, on average: a flickering feature is no reason to spend
 _PEAK_RATIO = 8.0  # by which a peak stands above the valleys on both sides
+# Of n patrols, this many times √n get a twin on the next sample, to show an erratic detector.
+_TWINS, _FEWEST_FOR_TWINS = 0.6, 12
 _ANCHOR_SHARE = 0.4  # of a budget
 _LEAD_SHARE = 0.65  # of the anchors, at most
 
@@ -59,8 +61,11 @@ def choose_anchors(track: Track, allowance: int | None, settings: Settings) -> n
         leads = leads[:0]  # a grid this fine meets enough of them
     leads = leads[: int(_LEAD_SHARE * allowance + rng.random())]
     count = allowance - len(leads)
+    twins = int(_TWINS * np.sqrt(count) + rng.random()) if count >= _FEWEST_FOR_TWINS else 0
+    count -= twins
     patrols = patrol(track, samples / count, rng.random())[:count] if count else leads
-    return np.union1d(leads, patrols)
+    beside = np.minimum(rng.permutation(patrols)[:twins] + 1, len(track.readable) - 1)
+    return np.unique(np.concatenate((leads, patrols, beside[track.readable[beside]])))
 
 
 def patrol(track: Track, spacing: float, offset: float) -> np.ndarray:

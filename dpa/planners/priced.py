@@ -12,8 +12,9 @@ from dpa.chain.inference import Posterior, smooth
 from dpa.chain.kernels import draw_path
 from dpa.chain.model import ChainModel
 from dpa.planners import anchors
+from dpa.planners.batches import BATCH, ask_in_batches
 from dpa.planners.interface import UNASKED, Answers, Ask, Track
-from dpa.planners.shares import whole_shares
+from dpa.planners.shares import meet_demand
 from dpa.planners.worth import Belief, best_of_sections
 from dpa.settings import Settings
 
@@ -24,7 +25,6 @@ _DEFAULT_PRICE = 0.25
 _SHORT_FOOTAGE_S, _SHORT_FOOTAGE_PRICE = 180.0, 0.05
 _DECODING_SURCHARGE, _HALF_SURCHARGE_FRAMES = 0.3, 25.0
 _REHEARSALS = 2
-_BATCH = 8
 _BLOCK, _MARGIN = 1024, 256
 
 
@@ -62,16 +62,8 @@ class PricedPlanner:
         return (np.searchsorted(np.sort(-paid), -PRICES, "right") / _REHEARSALS).astype(np.float32)
 
     def allocate(self, bids: Sequence[np.ndarray], budget: int) -> list[Grant]:
-        """The price at which the bids meet the budget. Ties share what is left in proportion."""
-        demand = np.array(bids, float).reshape(-1, len(PRICES))
-        totals = demand.sum(axis=0)
-        step = min(int(np.searchsorted(totals, budget)), len(PRICES) - 1)
-        sure = demand[:, step - 1] if step else np.zeros(len(demand))
-        marginal = demand[:, step] - sure
-        wanted = sure + marginal * min(1, (budget - sure.sum()) / max(marginal.sum(), 1e-9))
-        return [
-            Grant(calls, float(PRICES[step])) for calls in whole_shares(wanted, budget).tolist()
-        ]
+        calls, step = meet_demand(np.array(bids, float).reshape(-1, len(PRICES)), budget)
+        return [Grant(share, float(PRICES[step])) for share in calls.tolist()]
 
     def inspect(
         self,
@@ -85,7 +77,7 @@ class PricedPlanner:
         if grant is not None:
             prices = _falling_prices(grant.price)
         elif models[0].samples_seen < _SHORT_FOOTAGE_S * self.settings.sample_rate:
-            self._look_everywhere(track, answers, ask)
+            ask_in_batches(np.arange(0, left, event_samples(self.settings)), track, answers, ask)
             prices = [_SHORT_FOOTAGE_PRICE] * 3
         else:
             prices = [_DEFAULT_PRICE] * 3
@@ -101,15 +93,6 @@ class PricedPlanner:
                 outlook = None
                 if not left:
                     break
-
-    def _look_everywhere(self, track: Track, answers: Answers, ask: Ask) -> None:
-        """Leave no stretch unasked that could hold an event or a gap."""
-        samples = np.arange(0, answers.shape[1], event_samples(self.settings))
-        for first in range(0, len(samples), _BATCH):
-            batch = samples[first : first + _BATCH]
-            batch = batch[track.readable[batch] & (answers[0, batch] == UNASKED)]
-            if len(batch):
-                answers[:, batch] = ask(batch)
 
 
 def _falling_prices(price: float) -> list[float]:
@@ -144,7 +127,7 @@ class _Outlook:
             while True:
                 worth, variance, asked = self._appraise(beliefs, answers, span)
                 worth[first + _BLOCK - span.start :] = 0
-                batch = best_of_sections(worth, variance, asked, price)[:_BATCH]
+                batch = best_of_sections(worth, variance, asked, price)[:BATCH]
                 if not len(batch):
                     break
                 yield batch + span.start
@@ -160,7 +143,7 @@ class _Outlook:
         beliefs = self._beliefs(span)
         paid, ceiling = np.zeros(samples), np.inf
         worth, variance, asked = self._appraise(beliefs, answers, span)
-        for price in PRICES[::4]:
+        for price in PRICES[::4].tolist():
             while len(batch := best_of_sections(worth, variance, asked, price)):
                 # A call that a cheaper one led to is made only at the cheaper price.
                 paid[batch] = np.minimum(worth[batch], _cheaper_neighbour(paid, batch, ceiling))

@@ -29,3 +29,16 @@ def level_shares(wanted: np.ndarray, sizes: np.ndarray, total: float) -> np.ndar
         else:
             low = ceiling
     return np.minimum(wanted, low * sizes)
+
+
+def meet_demand(demand: np.ndarray, budget: int) -> tuple[np.ndarray, int]:
+    """Each bidder's calls at the first step of falling prices where demand reaches the budget.
+
+    `demand` is (bidders, steps) and never falls along a row. The calls that appear at that step
+    share what is left in proportion. Returns the step too.
+    """
+    step = min(int(np.searchsorted(demand.sum(axis=0), budget)), demand.shape[1] - 1)
+    sure = demand[:, step - 1] if step else np.zeros(len(demand))
+    marginal = demand[:, step] - sure
+    served = min(1, (budget - sure.sum()) / max(marginal.sum(), 1e-9))
+    return whole_shares(sure + served * marginal, budget), step
