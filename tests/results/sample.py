@@ -1,0 +1,96 @@
+"""Synthetic results, and what the tests do with them."""
+
+import importlib
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import typer
+from typer.testing import CliRunner
+
+from dpa.results.folder import ResultsFolder
+from dpa.results.query import connect
+from dpa.results.views import PUBLIC_VIEWS
+
+EXAMPLE_QUERIES = sorted((Path(__file__).parents[2] / "conf/queries").glob("*.sql"))
+
+
+def at(text):
+    """A UTC time in December 2026, from its day and time: "01T22:00"."""
+    return datetime.fromisoformat(f"2026-12-{text}").replace(tzinfo=UTC)
+
+
+def video(name, recorded_at, *spans, find="motion", **columns):
+    """The rows of a minute from the camera that `name` begins with, with an event per span."""
+    key = {"uri": f"/archive/{name}.mp4", "camera": name.partition("/")[0], "find": find}
+
+    def clock(offset_s):
+        return recorded_at and recorded_at + timedelta(seconds=offset_s)
+
+    row = {"status": "ok", "duration_s": 60, "covered_s": 60, "merge_gap_s": 1}
+    return {
+        "videos": [{**key, **row, "recorded_at": recorded_at, "content_version": "v1", **columns}],
+        "events": [
+            key | {"start_s": start, "end_s": end, "confidence": 0.75}
+            | {"started_at": clock(start), "ended_at": clock(end)}
+            for start, end in spans
+        ],
+        "detections": [key | {"time_s": start, "label": find, "x": 0.25} for start, _ in spans],
+        "timeline": [key | {"start_s": span[0], "end_s": span[1], "looked": True} for span in spans],
+    }  # fmt: skip
+
+
+def failed(name, recorded_at, **columns):
+    unread = {"status": "failed", "error": "no video stream", "duration_s": None, "covered_s": 0}
+    return video(name, recorded_at, **unread | columns)
+
+
+def commit(folder, *videos):
+    folder.commit({table: [row for one in videos for row in one[table]] for table in videos[0]})
+
+
+def new_folder(out, s3_settings=None):
+    folder = ResultsFolder(out, s3_settings)
+    folder.prepare()
+    return folder
+
+
+def fill(folder):
+    """Two runs with every kind of history that the views must sort out."""
+    commit(
+        folder,
+        video("gate/1", at("01T23:59"), (10, 20), (55, 60)),
+        video("gate/2", at("02T00:00:01"), (0, 5.25)),
+        video("yard/moved", at("01T23:30"), (1, 2)),
+        video("yard/undated", None, (3, 4), (5, 7)),
+    )
+    totals = {"started_at": at("03T01:00"), "ended_at": at("03T01:05"), "videos": 4, "cpu_s": 540}
+    folder.record_scan({"scan_id": "first", **totals, "samples": 720, "detector_calls": 36})
+    commit(
+        folder,
+        video("yard/moved", at("02T00:30"), (1, 3)),  # after a change of time zone
+        failed("gate/2", at("02T00:00:01")),  # hides nothing
+        failed("gate/3", at("02T00:01")),
+        video("gate/1", at("01T23:59"), (12, 18), find="person", status="partial", covered_s=40),
+    )
+    folder.record_scan({"scan_id": "second", **totals, "videos": 1})
+    folder.record_scan({"scan_id": "second", **totals, "samples": 0})  # resumed
+    return folder
+
+
+def rows(out, sql, s3_settings=None):
+    with connect(out, s3_settings) as connection:
+        return connection.sql(sql).fetchall()
+
+
+def every_view(out, s3_settings=None):
+    with connect(out, s3_settings) as connection:
+        return {
+            view: connection.sql(f"FROM {view} ORDER BY ALL").fetchall() for view in PUBLIC_VIEWS
+        }
+
+
+def run(command, *arguments, **options):
+    """Run one command; its errors are raised."""
+    app = typer.Typer()
+    app.command()(getattr(importlib.import_module(f"jobs.commands.{command}"), command))
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
