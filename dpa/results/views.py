@@ -40,13 +40,13 @@ _INCIDENTS = """\
 WITH gaps AS (
   SELECT e.camera, e.find, e.uri, e.start_s, e.end_s, e.started_at, e.ended_at, e.confidence,
     e.dt, coalesce(e.merge_gap_s, 0) + {jitter} AS bridged_s,
-    row_number() OVER by_time AS place,
-    lag(e.uri) OVER by_time AS previous_uri,
+    row_number() OVER ({by_time}) AS place,
+    lag(e.uri) OVER ({by_time}) AS previous_uri,
     date_diff('millisecond',
-      max(e.ended_at) OVER (by_time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+      max(e.ended_at) OVER ({by_time}
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
       e.started_at) / 1e3 AS gap_s
   FROM ({events}) AS e
-  WINDOW by_time AS (PARTITION BY e.camera, e.find ORDER BY e.started_at, e.uri, e.start_s)
 ), numbered AS (
   SELECT *,
     sum(CASE WHEN gap_s < 0 OR (uri <> previous_uri AND gap_s <= bridged_s) THEN 0 ELSE 1 END)
@@ -60,6 +60,7 @@ SELECT camera, find, min(started_at) AS started_at, max(ended_at) AS ended_at,
   min_by(uri, place) AS uri, min_by(start_s, place) AS start_s, min_by(dt, place) AS dt
 FROM numbered
 GROUP BY camera, find, incident"""
+_BY_TIME = "PARTITION BY e.camera, e.find ORDER BY e.started_at, e.uri, e.start_s"
 
 _SCANS = """\
 SELECT {columns}
@@ -90,7 +91,9 @@ def view_queries(database: str = "", query_start: str | None = None) -> dict[str
         ),
         "videos": f"SELECT {_names(video_columns)}\nFROM {database}shown_attempts",
         **details,
-        "incidents": _INCIDENTS.format(events=events_with_gap, jitter=NAME_JITTER_S),
+        "incidents": _INCIDENTS.format(
+            events=events_with_gap, jitter=NAME_JITTER_S, by_time=_BY_TIME
+        ),
         "scans": _SCANS.format(columns=_names(COLUMNS["scans"]), database=database),
     }
 

@@ -27,16 +27,14 @@ def video(name, recorded_at, *spans, find="motion", **columns):
         return recorded_at and recorded_at + timedelta(seconds=offset_s)
 
     row = {"status": "ok", "duration_s": 60, "covered_s": 60, "merge_gap_s": 1}
+    ranges = [key | {"start_s": start, "end_s": end} for start, end in spans]
+    times = [{"started_at": clock(start), "ended_at": clock(end)} for start, end in spans]
     return {
         "videos": [{**key, **row, "recorded_at": recorded_at, "content_version": "v1", **columns}],
-        "events": [
-            key | {"start_s": start, "end_s": end, "confidence": 0.75}
-            | {"started_at": clock(start), "ended_at": clock(end)}
-            for start, end in spans
-        ],
+        "events": [a | b | {"confidence": 0.75} for a, b in zip(ranges, times, strict=True)],
         "detections": [key | {"time_s": start, "label": find, "x": 0.25} for start, _ in spans],
-        "timeline": [key | {"start_s": span[0], "end_s": span[1], "looked": True} for span in spans],
-    }  # fmt: skip
+        "timeline": [run | {"looked": True} for run in ranges],
+    }
 
 
 def failed(name, recorded_at, **columns):
