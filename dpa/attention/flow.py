@@ -3,16 +3,25 @@
 Lightness is CIE L, from 0 to 100, and distances are pixels of the level at hand.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from dpa.attention.alignment import (
+    LEAST_NOISE,
+    gradient,
+    match_exposure,
+    solve_motion,
+    steady,
+    warp,
+)
+
 _WINDOW = (5, 5)
 _COARSEST_SIDE = 12
 _PLANARITY_VARIANCE = 0.08  # σ1: the picture is not a plane within the window
 _PRIOR_VARIANCE = 2.0  # σp: of the displacement that each level adds
-_LEAST_NOISE = 0.5  # compression can leave most pixels exactly alike, which hides the noise
 _JITTER = 0.1  # edges shift this far under compression, interlacing and a trembling mount
 _CHANGE_THRESHOLD = 6.0  # of the mean squared difference, in noise variances
 
@@ -22,6 +31,8 @@ class Flow(NamedTuple):
     changed: np.ndarray  # where the difference is beyond noise, (H, W)
     explained: np.ndarray  # the squared difference that the displacement removes, (H, W)
     difference: np.ndarray  # the squared difference; like `explained`, in noise variances
+    edges: np.ndarray  # the gradient's magnitude, (H, W)
+    neighbour_edges: np.ndarray
 
 
 def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
@@ -30,20 +41,33 @@ def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
     The paper's estimate holds to about a pixel, so we apply it from coarse to fine. That spreads
     an object's motion over the plain background beside it, so pixels that did not change stay put.
     """
-    neighbour = _match_exposure(neighbour, lightness)
+    neighbour, shake = steady(match_exposure(neighbour, lightness), lightness)
     difference = neighbour - lightness
-    noise = max(_LEAST_NOISE, 1.48 * float(np.median(np.abs(difference[::2, ::2]))))
-    dx, dy = _gradient(lightness)
-    variance = noise**2 + _JITTER**2 * (dx * dx + dy * dy)
+    noise = max(LEAST_NOISE, 1.48 * float(np.median(np.abs(difference[::2, ::2]))))
+    edges, neighbour_edges = (
+        cv2.magnitude(*gradient(lightness)),
+        cv2.magnitude(*gradient(neighbour)),
+    )
+    variance = noise**2 + np.square((_JITTER + min(shake, _JITTER)) * edges)
     squared = difference * difference
     displacement = np.zeros((2, *lightness.shape), np.float32)
     left = squared
     if _beyond_noise(squared / variance).any():
         displacement = _coarse_to_fine(lightness, neighbour, noise**2)
-        left = np.square(_warp(neighbour, displacement) - lightness)
+        left = np.square(warp(neighbour, displacement) - lightness)
         variance += _clutter(left)
     changed = _beyond_noise(squared / variance)
-    return Flow(displacement * changed, changed, (squared - left) / variance, squared / variance)
+    if shake:  # the borders came from outside the picture
+        margin = math.ceil(shake) + 1
+        changed[:margin] = changed[-margin:] = changed[:, :margin] = changed[:, -margin:] = False
+    return Flow(
+        displacement * changed,
+        changed,
+        (squared - left) / variance,
+        squared / variance,
+        edges,
+        neighbour_edges,
+    )
 
 
 def _beyond_noise(squared_scores: np.ndarray) -> np.ndarray:
@@ -67,7 +91,7 @@ def posterior_mean(first: np.ndarray, second: np.ndarray, noise_variance: float)
     Λ = (Σ_i w_i ∇f ∇f' / (σ1 |∇f|² + σ2) + I / σp)⁻¹ and μ = -Λ Σ_i w_i ∇f f_t / (σ1 |∇f|² + σ2),
     where w is a Gaussian window and σ2 the variance of the temporal derivative's noise.
     """
-    dx, dy = _gradient((first + second) / 2)
+    dx, dy = gradient((first + second) / 2)
     dt = second - first
     weight = 1 / (_PLANARITY_VARIANCE * (dx * dx + dy * dy) + noise_variance)
     wx, wy = weight * dx, weight * dy
@@ -77,7 +101,7 @@ def posterior_mean(first: np.ndarray, second: np.ndarray, noise_variance: float)
     )
     xx += 1 / _PRIOR_VARIANCE
     yy += 1 / _PRIOR_VARIANCE
-    return np.array([xy * yt - yy * xt, xy * xt - xx * yt]) / (xx * yy - xy * xy)
+    return solve_motion(xx, xy, yy, xt, yt)
 
 
 def _coarse_to_fine(first: np.ndarray, second: np.ndarray, noise_variance: float) -> np.ndarray:
@@ -86,39 +110,10 @@ def _coarse_to_fine(first: np.ndarray, second: np.ndarray, noise_variance: float
     coarse = _coarse_to_fine(cv2.pyrDown(first), cv2.pyrDown(second), noise_variance)
     guess = 2 * np.array([cv2.pyrUp(axis, dstsize=first.shape[::-1]) for axis in coarse])
     # A guess that fits worse than standing still belongs to some other object.
-    warped = _warp(second, guess)
+    warped = warp(second, guess)
     guess *= _mismatch(first, warped) < _mismatch(first, second)
-    return guess + posterior_mean(first, _warp(second, guess), noise_variance)
+    return guess + posterior_mean(first, warp(second, guess), noise_variance)
 
 
 def _mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(np.square(second - first), _WINDOW, 0)
-
-
-def _warp(picture: np.ndarray, displacement: np.ndarray) -> np.ndarray:
-    height, width = picture.shape
-    x = displacement[0] + np.arange(width, dtype=np.float32)
-    y = displacement[1] + np.arange(height, dtype=np.float32)[:, None]
-    return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _gradient(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (
-        cv2.Sobel(picture, cv2.CV_32F, 1, 0, scale=1 / 8, borderType=cv2.BORDER_REPLICATE),
-        cv2.Sobel(picture, cv2.CV_32F, 0, 1, scale=1 / 8, borderType=cv2.BORDER_REPLICATE),
-    )
-
-
-def _match_exposure(picture: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Undo a change of gain and offset, fitted to the pixels that agree with it best."""
-    level = picture[::3, ::3].ravel()
-    change = reference[::3, ::3].ravel() - level
-    gain, offset = 0.0, float(np.median(change))
-    for _ in range(3):
-        weights = 1 / (np.square(change - gain * level - offset) + _LEAST_NOISE**2)
-        weights /= weights.sum()
-        centre = (weights * level).sum()
-        centred = level - centre
-        gain = (weights * centred * change).sum() / ((weights * centred * centred).sum() + 1)
-        offset = (weights * change).sum() - gain * centre
-    return picture * np.float32(1 + gain) + np.float32(offset)

@@ -23,9 +23,10 @@ NEIGHBOUR_S = 0.08  # long enough for slow motion to show, short enough to follo
 
 _NOISE = np.array([1.0, 1.0, 1.0, 0.05, 0.05, 0.3, 0.3])  # in the features' units
 _COMPONENT_WIDTHS = np.array([10.0, 5.0, 5.0, 0.5, 0.5, 10.0, 10.0])
-_TOLERANCE = 0.01  # nats a pixel
+_TOLERANCE = 0.02  # nats a pixel
 _MAX_ITERATIONS = 20
 _LEAST_DISPLACEMENT = 0.15  # pixels between the two frames
+_RIM = 1.0  # pixels
 
 
 class Focus(NamedTuple):
@@ -51,6 +52,10 @@ class _Frame(NamedTuple):
     features: np.ndarray
     flow: Flow
     allowed: np.ndarray
+    far_apart: bool
+
+    def regions(self, moving: np.ndarray | bool = True) -> list[Region]:
+        return find_regions(self.flow.changed & self.allowed & moving, self.flow, self.far_apart)
 
 
 def find_focus(
@@ -65,7 +70,7 @@ def find_focus(
     in the boolean mask `allowed` can draw the focus.
     """
     frame = _observe(picture, neighbour, seconds_apart, allowed)
-    return _attend(frame, None).focus if _anything_moves(frame) else None
+    return _attend(frame, None).focus if frame.regions() else None
 
 
 def attend_frame(
@@ -99,18 +104,17 @@ def _observe(
         mask = allowed.astype(bool).view(np.uint8) * np.uint8(255)
         inside = cv2.resize(mask, inside.shape[::-1], interpolation=cv2.INTER_AREA) == 255
     velocity = flow.displacement * math.copysign(1, seconds_apart) * inside
-    return _Frame(stack_features(lab, velocity), flow, inside)
+    return _Frame(stack_features(lab, velocity), flow, inside, abs(seconds_apart) > 2 * NEIGHBOUR_S)
 
 
 def _attend(frame: _Frame, previous: Mixture | None) -> Attention:
-    features, flow, allowed = frame
+    features, shape = frame.features, frame.allowed.shape
     mixture = _fit(features, previous)
     assignment = mixture.assign(_points(features))
-    segments = assignment.responsibilities.argmax(axis=0).reshape(allowed.shape)
-    log_saliency = -assignment.log_density.reshape(allowed.shape)
+    segments = assignment.responsibilities.argmax(axis=0).reshape(shape)
+    log_saliency = -assignment.log_density.reshape(shape)
 
-    regions = find_regions(_moves(mixture)[segments] & flow.changed & allowed, flow)
-    regions = join_edges(regions, flow, segments)
+    regions = join_edges(frame.regions(_moves(mixture)[segments]), frame.flow, segments)
 
     means = mixture.components.means[:, VELOCITY]
     log_posterior = posterior.log_posterior(
@@ -118,7 +122,7 @@ def _attend(frame: _Frame, previous: Mixture | None) -> Attention:
     )
     focus = None
     if regions:
-        focus = _box(posterior.most_probable(regions, log_posterior), allowed.shape)
+        focus = _box(posterior.most_probable(regions, log_posterior), frame.flow)
     return Attention(mixture, segments, log_saliency, log_posterior, focus)
 
 
@@ -137,11 +141,7 @@ def _outgrown(previous: Mixture, frame: _Frame) -> bool:
     """An emptied component never refills, so a warm start can lack room for a newcomer."""
     if previous.n_components < TRUNCATION / 2:
         return True
-    return not _moves(previous)[: previous.n_components].any() and _anything_moves(frame)
-
-
-def _anything_moves(frame: _Frame) -> bool:
-    return bool(find_regions(frame.flow.changed & frame.allowed, frame.flow))
+    return not _moves(previous)[: previous.n_components].any() and bool(frame.regions())
 
 
 def _fit(features: np.ndarray, previous: Mixture | None) -> Mixture:
@@ -163,6 +163,13 @@ def _points(features: np.ndarray) -> np.ndarray:
     return features.reshape(len(features), -1).T
 
 
-def _box(region: Region, shape: tuple[int, ...]) -> Focus:
-    (top, left), (bottom, right) = (region.bounds / shape).tolist()
+def _box(region: Region, flow: Flow) -> Focus:
+    """The change spans the object's places in both frames and a blurred rim; keep this frame's."""
+    start, stop = region.bounds
+    towards_neighbour = np.median(flow.displacement[::-1, *region], axis=1)
+    most = (stop - start) / 3
+    shape = np.array(flow.changed.shape)
+    start = start + (start > 0) * np.minimum(_RIM + (-towards_neighbour).clip(0), most)
+    stop = stop - (stop < shape) * np.minimum(_RIM + towards_neighbour.clip(0), most)
+    (top, left), (bottom, right) = (start / shape).tolist(), (stop / shape).tolist()
     return Focus(left, top, right - left, bottom - top)

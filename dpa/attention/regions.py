@@ -13,6 +13,7 @@ _GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _LEAST_EVIDENCE = 300.0  # the squared difference that flow removes, in noise variances
 _LEAST_EXPLAINED = 0.4  # its share of the whole difference,
 _LEAST_EXPLAINED_WITHOUT_DRIFT = 0.9  # and the same where the pixels go every way, as in a clock
+_LEAST_OUTLINE = 0.7  # of the edges that the neighbour has in the same place
 _FENCE = 1.5  # interquartile ranges
 _MOST_REGIONS = 12  # bounds the work on rain and crowds
 
@@ -33,8 +34,8 @@ class Region(NamedTuple):
         return np.array([np.min(self, axis=1), np.max(self, axis=1) + 1])
 
 
-def find_regions(moving: np.ndarray, flow: Flow) -> list[Region]:
-    """The regions of the mask `moving`, largest first."""
+def find_regions(moving: np.ndarray, flow: Flow, far_apart: bool) -> list[Region]:
+    """The regions of the mask `moving`, largest first; `far_apart` describes the two frames."""
     count, labels = cv2.connectedComponents(cv2.dilate(moving.view(np.uint8), _GAP))
     rows, columns = np.nonzero(moving)
     owners = labels[rows, columns]
@@ -48,8 +49,10 @@ def find_regions(moving: np.ndarray, flow: Flow) -> list[Region]:
     drift = (total(dx) ** 2 + total(dy) ** 2) / (sizes * total(dx * dx + dy * dy) + 1e-9)
     share = np.maximum(_LEAST_EXPLAINED, _LEAST_EXPLAINED_WITHOUT_DRIFT - drift)
     needed = np.maximum(_LEAST_EVIDENCE, share * total(flow.difference))
-    kept = np.flatnonzero((sizes >= _SMALLEST_REGION) & (total(flow.explained) > needed))
-    largest = sorted(kept, key=lambda label: -sizes[label])[:_MOST_REGIONS]
+    kept = (sizes >= _SMALLEST_REGION) & (total(flow.explained) > needed)
+    if far_apart:  # the object also leaves a hole, whose outline is only in the neighbour
+        kept &= total(flow.edges) > _LEAST_OUTLINE * total(flow.neighbour_edges)
+    largest = sorted(np.flatnonzero(kept), key=lambda label: -sizes[label])[:_MOST_REGIONS]
     return [_trim(Region(rows[owners == i], columns[owners == i]), flow) for i in largest]
 
 
@@ -68,15 +71,14 @@ def _trim(region: Region, flow: Flow) -> Region:
 def join_edges(regions: list[Region], flow: Flow, segments: np.ndarray) -> list[Region]:
     """Join the front and back of a plain surface, whose middle shows no motion.
 
-    They move alike, and the segments between them are found almost nowhere else. Between two
+    They move the same way, and the segments between them are found almost nowhere else. Between two
     people who walk side by side lies the same ground as around them.
     """
     velocities = [flow.displacement[:, *region].mean(axis=1) for region in regions]
     bounds = [region.bounds for region in regions]
     groups = np.arange(len(regions))
     for a, b in combinations(range(len(regions)), 2):
-        alike = np.hypot(*velocities[a] - velocities[b]) < np.hypot(*velocities[a]) / 2
-        if alike and _enclose_a_surface(bounds[a], bounds[b], segments):
+        if velocities[a] @ velocities[b] > 0 and _enclose_a_surface(bounds[a], bounds[b], segments):
             groups[groups == groups[b]] = groups[a]
     return [
         Region(*np.hstack([regions[i] for i in np.flatnonzero(groups == group)]))
