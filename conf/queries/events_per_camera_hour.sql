@@ -1,4 +1,4 @@
--- Events per camera and UTC hour, over one week of recordings.
+/* Events per camera and UTC hour, over one week of recordings. */
 SELECT camera, find, date_trunc('hour', started_at) AS utc_hour,
   count(*) AS events, round(sum(end_s - start_s), 1) AS seconds_in_view
 FROM events

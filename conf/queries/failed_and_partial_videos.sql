@@ -1,4 +1,4 @@
--- Footage that was not read in full, where an event may have gone unseen.
+/* Footage that was not read in full, where an event may have gone unseen. */
 SELECT camera, recorded_at, find, status, duration_s - covered_s AS unread_s, will_retry, error, uri
 FROM videos
 WHERE status <> 'ok'

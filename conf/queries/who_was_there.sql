@@ -1,4 +1,4 @@
--- What was in view between two UTC times, and where in which file to look.
+/* What was in view between two UTC times, and where in which file to look. */
 SELECT camera, find, started_at, ended_at, confidence, uri, start_s, end_s
 FROM events
 WHERE ended_at > TIMESTAMP '2026-12-01 22:00:00'

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -16,7 +17,7 @@ from dpa.results import layout, parquet
 from dpa.results.attempts import Attempt, Key, histories, shown
 from dpa.results.schema import FORMAT_VERSION, ROW_COUNTS, STORED
 from dpa.settings import S3Settings
-from dpa.storage.store import Entry, absolute, store_for
+from dpa.storage.store import Entry, absolute, store_for, valid_text
 
 Row = Mapping[str, Any]
 
@@ -42,6 +43,8 @@ class ResultsFolder:
 
     def __init__(self, out: str | os.PathLike[str], s3_settings: S3Settings | None = None) -> None:
         self.uri = absolute(out).rstrip("/") or "/"
+        if valid_text(self.uri) != self.uri:
+            raise UsageError(f"the results folder's name is not UTF-8: {valid_text(self.uri)}")
         self.store = store_for(self.uri, s3_settings or S3Settings())
 
     def path(self, relative: str) -> str:
@@ -80,11 +83,8 @@ class ResultsFolder:
         """The attempt that the views show, by (uri, find)."""
         self.exists()
         current = ((key, shown(past)) for key, past in histories(self.attempts()).items())
-        return {
-            key: Known._make(getattr(attempt, name) for name in Known._fields)
-            for key, attempt in current
-            if not attempt.forgotten
-        }
+        fields = attrgetter(*Known._fields)
+        return {key: Known(*fields(attempt)) for key, attempt in current if not attempt.forgotten}
 
     def commit(self, rows: Mapping[str, Sequence[Row]]) -> None:
         """Store one wave's rows by table. Readers see the whole wave or none of it."""

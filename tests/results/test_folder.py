@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dpa.errors import DpaError, StorageError
+from dpa.errors import DpaError, StorageError, UsageError
 from dpa.results import parquet
 from dpa.results.folder import Known, ResultsFolder
 from dpa.results.schema import STORED
@@ -92,6 +92,11 @@ def test_an_unwritable_folder_fails_in_prepare(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StorageError, match="cannot write"):
         ResultsFolder(tmp_path / "file/out").prepare()
+
+
+def test_a_folder_whose_files_could_not_be_listed_by_name_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="not UTF-8"):
+        ResultsFolder(tmp_path / "caf\udce9")
 
 
 def test_a_newer_format_is_refused(folder):

@@ -19,6 +19,7 @@ from tests.results.sample import (
     fill,
     new_folder,
     rows,
+    run,
     video,
 )
 
@@ -109,7 +110,7 @@ def test_a_date_filter_opens_only_that_dates_files_on_s3(minio, bucket, proxy):
 
 @pytest.mark.parametrize("path", EXAMPLE_QUERIES, ids=lambda path: path.stem)
 def test_example_queries_find_rows(filled, path):
-    assert len(query(filled.uri, path.read_text())) >= 2
+    assert len(run("query", filled.uri, path.read_text()).stdout.splitlines()) >= 3
 
 
 @pytest.mark.parametrize(
