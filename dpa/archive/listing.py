@@ -1,9 +1,12 @@
 """From the files, folders, globs and prefixes that a user names to the videos in them."""
 
 import glob
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from dpa.errors import UsageError
 from dpa.settings import S3Settings
@@ -40,6 +43,9 @@ def list_videos(
             raise UsageError(_describe_no_match(source, others))
         videos |= {entry.uri: entry for entry in found}
         skipped |= others
+    for duplicate, original in _second_names(videos.values()).items():
+        del videos[duplicate]
+        skipped[duplicate] = f"a link to {original}"
     return list(videos.values()), sorted(item for item in skipped.items() if item[0] not in videos)
 
 
@@ -97,6 +103,18 @@ def _sift(
     clip_folders = tuple(reports)
     skipped |= {e.uri: "a report's clip" for e in videos if e.uri.startswith(clip_folders)}
     return [entry for entry in videos if entry.uri not in skipped], skipped
+
+
+def _second_names(videos: Iterable[Entry]) -> dict[str, str]:
+    """The links, such as latest.mp4, whose target is among the videos too."""
+    local = [entry for entry in videos if not (is_s3(entry.uri) or entry.unreadable)]
+    copies = Counter(entry.version for entry in local)
+    real = {entry.uri: os.path.realpath(entry.uri) for entry in local if copies[entry.version] > 1}
+    originals: dict[str, str] = {}
+    for uri in sorted(real, key=lambda uri: (uri != real[uri], uri)):
+        if not Path(uri).is_symlink():
+            originals.setdefault(real[uri], uri)
+    return {uri: originals[path] for uri, path in real.items() if originals.get(path, uri) != uri}
 
 
 def _describe_no_match(source: str, skipped: dict[str, str]) -> str:

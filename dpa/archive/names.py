@@ -25,17 +25,16 @@ _FILING_FOLDER = re.compile(
     r"|dav|mp4record|record|(?:main|sub)[-_]?stream)$",
     re.IGNORECASE,
 )
-# Words that recorders put before the time whatever the camera.
+# What recorders put before the time whatever the camera: a plain word, a counter or a date.
 _FILLER = re.compile(
-    r"(?:^|[-_. ]+)(?:rec(?:ord(?:ing)?)?|rec[ms]\w\w(?:_dst)?|vid(?:eo)?|clip|out(?:put)?"
-    r"|seg(?:ment)?|cap(?:ture)?|event|motion|alarm|export|mov|img|pxl|file|part|chunk|stream"
-    r"|mdalarm|\d\dm\d\ds)$|(?<=\d)_(?:main|extra\d?|sub)$",
+    r"(?:rec(?:ord(?:ing)?)?|rec[ms]\w\w(?:_dst)?|vid(?:eo)?|clip|out(?:put)?|seg(?:ment)?"
+    r"|cap(?:ture)?|event|motion|(?:md)?alarm|export|mov|img|pxl|file|part|chunk|stream)"
+    rf"(?:[-_]?\d{{3,}})?|\d\dm\d\ds|0\d{{3,}}|{_DATE}",
     re.IGNORECASE,
 )
 _CHANNEL = r"((?:ch|channel|cam|camera)[-_ ]?\d{1,3})(?![a-z\d])"
 _LEADING_CHANNEL = re.compile(_CHANNEL, re.IGNORECASE)
 _LATER_CHANNEL = re.compile(rf"(?<![a-z\d]){_CHANNEL}", re.IGNORECASE)
-_SEPARATORS = "-_. ([@"
 
 
 def read_name(uri: str, path_pattern: re.Pattern[str] | None = None) -> Name:
@@ -60,9 +59,10 @@ def read_name(uri: str, path_pattern: re.Pattern[str] | None = None) -> Name:
 
 @lru_cache(maxsize=4096)
 def _without_filler(prefix: str) -> str:
-    if re.fullmatch(r"\d+-", prefix):  # Motion's event counter
+    name = prefix.lstrip("-_. ").rstrip("-_. ([@")
+    if _FILLER.fullmatch(name) or re.fullmatch(r"\d+-", prefix):  # Motion numbers its events
         return ""
-    return _FILLER.sub("", prefix.strip(_SEPARATORS)).strip(_SEPARATORS)
+    return re.sub(r"(?<=\d)_main$", "", name)  # Dahua's main stream
 
 
 @lru_cache(maxsize=4096)

@@ -90,6 +90,17 @@ def test_every_way_of_reaching_a_file_gives_the_same_recording(tmp_path):
         assert look(tmp_path / way).recordings == expected
 
 
+def test_a_link_counts_only_when_its_target_does_not(tmp_path):
+    make(tmp_path, "gate/a.mp4")
+    (tmp_path / "alias").symlink_to(tmp_path / "gate")
+    (tmp_path / "picks").mkdir()
+    for name in ("gate/latest.mp4", "picks/x.mp4", "picks/y.mp4"):
+        (tmp_path / name).symlink_to(tmp_path / "gate/a.mp4")
+    (only,) = look(tmp_path / "*").recordings
+    assert only.entry.uri == str(tmp_path / "gate/a.mp4")
+    assert names(look(tmp_path / "picks")) == ["x.mp4", "y.mp4"]
+
+
 def test_s3_prefixes_and_globs(bucket):
     bucket |= dict.fromkeys(["gate/a.mp4", "gate/old/b.mp4", "gate/a.txt", "gate2/c #+.ts"])
     assert names(look("s3://b/gate")) == ["a.mp4", "b.mp4"]

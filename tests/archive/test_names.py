@@ -25,6 +25,8 @@ LAYOUTS = [
     ("gate/2026-12-01_08-00-00_zone.mp4", "gate", EIGHT),
     ("gate/out-20261201-080000.mp4", "gate", EIGHT),
     ("gate/VID_20261201_080000.mp4", "gate", EIGHT),
+    ("gate/seg0042_20261201-080000.mp4", "gate", EIGHT),
+    ("nvr/gate_out_20261201-080000.mp4", "gate_out", EIGHT),
     ("gate/17-20261201080000.mkv", "gate", EIGHT),
     ("gate/1796112000.mp4", "gate", f"{EIGHT}Z"),
     ("gate/1796112000500.mp4", "gate", f"{EIGHT}.5Z"),

@@ -1,0 +1,103 @@
+import json
+import pickle
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from dpa.detectors import hub, object_models
+from dpa.detectors.catalog import load_detector, prepare_detector
+from dpa.errors import DpaError, UsageError
+from dpa.settings import Settings
+
+
+def prepare(uris=(), **values):
+    return prepare_detector(Settings(**values), uris)
+
+
+@pytest.fixture
+def truth(tmp_path):
+    path = tmp_path / "truth.csv"
+    path.write_text("uri,start_s,end_s,label\ngate/a.mp4,1,2,person\n")
+    return path
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    def refuse(*_):
+        raise OSError("no route")
+
+    monkeypatch.setattr(hub, "fetch", refuse)
+
+
+def test_motion_imports_nothing_heavy():
+    script = (
+        "import sys, dpa.detectors.catalog as c; c.prepare_detector(c.Settings());"
+        "assert not {'cv2', 'torch', 'huggingface_hub'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"detector": "har"}, "did you mean haar"),
+        ({"detector": "haar"}, "needs --find face"),
+        ({"detector": "motion", "find": "car"}, "needs --find motion"),
+        ({"model": "m.onnx"}, "takes no --model; say what to find"),
+        ({"find": "motion,person"}, "motion has its own detector"),
+        ({"find": "face,person"}, "face has its own detector"),
+        ({"find": "face", "model": "missing.onnx"}, "missing.onnx: no such file"),
+        ({"find": "face", "model": __file__}, "not a YuNet model"),
+        ({"detector": "labels:"}, "needs a file"),
+        ({"detector": "labels:missing.csv"}, "cannot read the labels file"),
+    ],
+)
+def test_mistakes_are_named(values, words):
+    with pytest.raises(UsageError, match=words):
+        prepare(**values)
+
+
+def test_an_unreachable_face_model_names_both_ways_out(offline):
+    with pytest.raises(DpaError, match=r"--model FILE.*--detector haar"):
+        prepare(find="face")
+
+
+def test_a_missing_extra_names_the_install_command(monkeypatch):
+    monkeypatch.setattr(object_models, "find_spec", lambda name: None)
+    with pytest.raises(UsageError, match="make setup-objects"):
+        prepare(find="person")
+
+
+def test_object_classes_are_checked_before_any_weights_are_needed(tmp_path, monkeypatch, offline):
+    monkeypatch.setattr(object_models, "find_spec", lambda name: True)
+    config = {"model_type": "detr", "id2label": dict(enumerate(["N/A", "Person", "car", "truck"]))}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    hints = {"people": "person", "truk": "truck", "vehicles": "car or truck", "zebra": "has car,"}
+    for find, hint in hints.items():
+        with pytest.raises(UsageError, match=f"no class '{find}'.* {hint}"):
+            prepare(find=find, model=str(tmp_path))
+    with pytest.raises(DpaError, match=r"cannot download.*--model FOLDER"):
+        prepare(find="person")
+
+
+def test_labels_must_fit_the_videos_and_classes(truth):
+    with pytest.raises(UsageError, match="names none of the videos"):
+        prepare(["/yard/a.mp4"], detector=f"labels:{truth}")
+    with pytest.raises(UsageError, match="did you mean person"):
+        prepare(detector=f"labels:{truth}", find="persn")
+
+
+def test_a_fingerprint_follows_content_and_not_place(truth):
+    spec = prepare(detector=f"labels:{truth}")
+    moved = shutil.copy(truth, truth.with_name("moved.csv"))
+    assert prepare(detector=f"labels:{moved}").fingerprint == spec.fingerprint
+    truth.write_text(truth.read_text().replace("2", "3"))
+    assert prepare(detector=f"labels:{truth}").fingerprint != spec.fingerprint
+
+
+def test_a_worker_loads_once_and_serves_the_lowest_threshold(truth):
+    spec = prepare(detector=f"labels:{truth}", threshold=0.8, cameras={"gate": {"threshold": 0.7}})
+    assert spec.lowest_threshold == 0.7
+    assert load_detector(pickle.loads(pickle.dumps(spec)), 1) is load_detector(spec, 1)
