@@ -87,15 +87,16 @@ def test_a_crash_at_any_step_of_compact_changes_no_view(filled, crashes):
         assert sorted(stored(state, "events", "end_s")) == sorted(stored(filled, "events", "end_s"))
 
 
-def test_a_rescan_that_commits_during_compact_is_not_undone(filled, monkeypatch):
-    write_batch = filled.write_batch
+@pytest.mark.parametrize("step", ["new_batch_id", "write_batch"])
+def test_a_rescan_that_commits_during_compact_is_not_undone(filled, monkeypatch, step):
+    proceed = getattr(filled, step)
 
     def rescan_first(*arguments):
         monkeypatch.undo()
         commit(ResultsFolder(filled.uri), video("gate/1", at("01T23:59"), (40, 41)))
-        write_batch(*arguments)
+        return proceed(*arguments)
 
-    monkeypatch.setattr(filled, "write_batch", rescan_first)
+    monkeypatch.setattr(filled, step, rescan_first)
     compact(filled, NOW)
     sql = "SELECT start_s FROM events WHERE uri LIKE '%gate/1%' AND find = 'motion'"
     assert rows(filled.uri, sql) == [(40,)]
