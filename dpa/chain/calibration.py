@@ -6,9 +6,11 @@ import numpy as np
 
 from dpa.chain.em import Fit, fit_em, maximise
 from dpa.chain.inference import Evidence, Posterior, Tables, check_track
+from dpa.chain.missed import measure_turnover
 from dpa.chain.model import ChainModel, Structure
 from dpa.chain.priors import default_model, prior_weights
 from dpa.planners.interface import UNASKED, Track
+from dpa.settings import Settings
 
 # Head starts, in nats, of the readings of a cheap feature over the reading that it means nothing.
 _AS_IT_IS, _ABOVE_NOISE, _INVERTED, _AS_BEFORE = 2.0, 0.0, -3.0, 3.0
@@ -20,7 +22,7 @@ def calibrate(
     tracks: Sequence[Track],
     answers: Sequence[np.ndarray],
     structure: Structure,
-    sample_rate: float,
+    settings: Settings,
     carried: ChainModel | None = None,
 ) -> ChainModel:
     """One camera's model from one row of answers per track, with no labels.
@@ -29,6 +31,7 @@ def calibrate(
     wins. So a feature that the detector contradicts is dropped rather than believed.
     """
     track, row = _joined(tracks, answers)
+    sample_rate = settings.sample_rate
     if carried is not None and carried.structure != structure:
         carried = None
     readings = [(default_model(structure, sample_rate), 0.0)]
@@ -42,7 +45,8 @@ def calibrate(
     fits = [(_fit_answers(track, row, prior, sample_rate), lead) for prior, lead in readings]
     best, _ = max(fits, key=lambda entry: entry[0].objective + entry[1])
     earlier = carried.samples_seen if carried else 0
-    return _having_seen(best.model, earlier + track.readable.sum(), (row != UNASKED).sum())
+    model = best.model.model_copy(update={"turnover": measure_turnover(best.model, row, settings)})
+    return _having_seen(model, earlier + track.readable.sum(), (row != UNASKED).sum())
 
 
 def adapt(model: ChainModel, track: Track, answers: np.ndarray, sample_rate: float) -> ChainModel:
@@ -58,7 +62,7 @@ def fit_labelled(
     states: Sequence[np.ndarray],
     answers: Sequence[np.ndarray],
     structure: Structure,
-    sample_rate: float,
+    settings: Settings,
 ) -> ChainModel:
     """The model that counting gives when every state is known, as in Chen et al.'s section 5.1.
 
@@ -66,8 +70,9 @@ def fit_labelled(
     """
     track, row = _joined(tracks, answers)
     _, truth = _joined(tracks, [np.asarray(known, np.int8) for known in states])
+    sample_rate = settings.sample_rate
     if structure == "coupled":
-        prior = calibrate([track], [truth], structure, sample_rate)
+        prior = calibrate([track], [truth], structure, settings)
         prior = default_model(structure, sample_rate, prior.edges, prior.inverted)
     else:
         prior = default_model(structure, sample_rate, _level_edges(track))

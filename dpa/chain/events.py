@@ -1,14 +1,13 @@
 """From answers to events."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from dpa.chain.calibration import adapt
 from dpa.chain.inference import smooth
-from dpa.chain.kernels import hidden_runs
-from dpa.chain.model import ChainModel
+from dpa.chain.missed import expected_missed
+from dpa.chain.model import ChainModel, event_samples
 from dpa.planners.interface import UNASKED, Track
 from dpa.settings import Settings
 
@@ -28,7 +27,7 @@ class Resolution(NamedTuple):
 def resolve(track: Track, answers: np.ndarray, model: ChainModel, settings: Settings) -> Resolution:
     """The events of one class. Each holds a positive answer: the cheap feature alone makes none."""
     model = adapt(model, track, answers, settings.sample_rate)
-    rise, fall, probability, _ = smooth(track, answers, model)
+    probability = smooth(track, answers, model).probability
     shortest = event_samples(settings)
     present = probability > 0.5
     _overrule_lone_answers(present, answers, shortest)
@@ -40,13 +39,9 @@ def resolve(track: Track, answers: np.ndarray, model: ChainModel, settings: Sett
             events.append(Event(first, stop, float(probability[first:stop].max())))
         else:
             present[first:stop] = False
-    _, missed = hidden_runs(rise, fall, probability, present, shortest)
-    return Resolution(probability, events, missed)
-
-
-def event_samples(settings: Settings) -> int:
-    """The fewest samples that an event of `min_event_s` can cover."""
-    return max(1, math.floor(settings.min_event_s * settings.sample_rate + 1e-9))
+    return Resolution(
+        probability, events, expected_missed(track, answers, model, present, settings)
+    )
 
 
 def runs(mask: np.ndarray) -> np.ndarray:

@@ -1,15 +1,14 @@
 """The parameters of one camera's chain for one class, and their JSON form."""
 
-import json
-from collections.abc import Mapping
+import math
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from dpa.chain.contexts import Context
 from dpa.errors import UsageError
-from dpa.planners import cheap_feature_for
+from dpa.planners import cheap_feature_for, structure_for
 from dpa.settings import CheapFeature, Settings
 
 # coupled         the switching rates depend on consecutive cheap features (the default)
@@ -20,7 +19,6 @@ Structure = Literal["coupled", "autoregressive", "dense", "independent"]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Pair = tuple[Probability, Probability]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
-FILE_FORMAT = 1
 
 
 class ChainModel(BaseModel):
@@ -36,6 +34,8 @@ class ChainModel(BaseModel):
     inverted: bool = False  # coupled only: a low feature means presence
     # Not coupled: [the previous level + 1][state] -> P(level)
     emission: tuple[tuple[tuple[Probability, ...], tuple[Probability, ...]], ...] = ()
+    # The sum of the two plain rates, measured over the length of the shortest event.
+    turnover: Probability | None = None
     # What the model rests on.
     samples_seen: Annotated[int, Field(ge=0)] = 0
     answers_seen: Annotated[int, Field(ge=0)] = 0
@@ -66,36 +66,46 @@ class ChainModel(BaseModel):
             raise UsageError(f"not a chain model: {_first_problem(error)}") from None
 
 
-class _FittedFile(BaseModel):
+def event_samples(settings: Settings) -> int:
+    """The fewest samples that an event of `min_event_s` can cover."""
+    return max(1, math.floor(settings.min_event_s * settings.sample_rate + 1e-9))
+
+
+class Fitted(BaseModel):
+    """A model per class, and the cheap feature that they read."""
+
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
-    format: Literal[1]
-    sample_rate: float
     cheap_feature: CheapFeature
     models: dict[str, ChainModel]
 
 
-def fitted_json(models: Mapping[str, ChainModel], settings: Settings) -> str:
-    """The text of a file that `load_fitted` reads."""
-    content: dict[str, Any] = {
-        "format": FILE_FORMAT,
-        "sample_rate": settings.sample_rate,
-        "cheap_feature": cheap_feature_for(settings),
-        "models": {name: model.model_dump() for name, model in models.items()},
-    }
-    return json.dumps(content, indent=1) + "\n"
+class FittedFile(BaseModel):
+    """What `dpa fit` writes. Planners look their models up by `structure_for`."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    format: Literal[1]
+    sample_rate: float
+    chains: dict[Structure, Fitted]
 
 
 def load_fitted(path: str | Path, settings: Settings) -> dict[str, ChainModel]:
-    """The model of each class in `settings.find`, from a file that `dpa fit` wrote."""
+    """The planner's model for each class in `settings.find`, from a file that `dpa fit` wrote."""
     try:
-        fitted = _FittedFile.model_validate_json(Path(path).read_bytes())
+        file = FittedFile.model_validate_json(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise UsageError(f"cannot read the chain model {path}: {error.strerror}") from None
     except ValidationError as error:
         raise UsageError(f"{path} is not from dpa fit: {_first_problem(error)}") from None
+    fitted = file.chains.get(structure_for(settings))
+    if fitted is None:
+        raise UsageError(
+            f"{path} has no model for the planner {settings.planner}: "
+            f"run dpa fit with --planner {settings.planner}"
+        )
     for key, theirs, ours in (
-        ("sample_rate", fitted.sample_rate, settings.sample_rate),
+        ("sample_rate", file.sample_rate, settings.sample_rate),
         ("cheap_feature", fitted.cheap_feature, cheap_feature_for(settings)),
     ):
         if theirs != ours:

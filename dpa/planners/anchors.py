@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpa.chain.events import event_samples
+from dpa.chain.model import event_samples
 from dpa.planners.interface import Track
 from dpa.planners.shares import level_shares, whole_shares
 from dpa.settings import Settings
@@ -17,8 +17,9 @@ from dpa.settings import Settings
 _PATROL_EVERY_S = 60.0
 _LEAD_EVERY_S = 15.0  # at most, on average: a flickering feature is no reason to spend
 _PEAK_RATIO = 8.0  # by which a peak stands above the valleys on both sides
-# Of n patrols, this many times √n get a twin on the next sample, to show an erratic detector.
-_TWINS, _FEWEST_FOR_TWINS = 0.6, 12
+# Of n patrols, this many times √n get a twin on the next sample, which shows an erratic detector.
+# As many get one a shortest event later, which shows how brief the camera's events are.
+_NEXT_TWINS, _LATER_TWINS, _FEWEST_FOR_TWINS = 0.4, 1.6, 12
 _ANCHOR_SHARE = 0.4  # of a budget
 _LEAD_SHARE = 0.65  # of the anchors, at most
 
@@ -57,14 +58,20 @@ def choose_anchors(track: Track, allowance: int | None, settings: Settings) -> n
         return np.union1d(leads, patrols)
     if not allowance or not samples:
         return np.empty(0, int)
-    if samples / allowance <= 3 * event_samples(settings):
+    spacing = samples / allowance / event_samples(settings)
+    if spacing <= 3:
         leads = leads[:0]  # a grid this fine meets enough of them
     leads = leads[: int(_LEAD_SHARE * allowance + rng.random())]
     count = allowance - len(leads)
-    twins = int(_TWINS * np.sqrt(count) + rng.random()) if count >= _FEWEST_FOR_TWINS else 0
-    count -= twins
+    twins = np.zeros(2)
+    if count >= _FEWEST_FOR_TWINS:
+        # The twin a shortest event later tells nothing new if the grid is nearly that fine.
+        twins = np.sqrt(count) * np.array([_NEXT_TWINS, _LATER_TWINS * (spacing > 2)])
+    lags = np.repeat([1, event_samples(settings)], (twins + rng.random()).astype(int))
+    count -= len(lags)
     patrols = patrol(track, samples / count, rng.random())[:count] if count else leads
-    beside = np.minimum(rng.permutation(patrols)[:twins] + 1, len(track.readable) - 1)
+    beside = np.resize(rng.permutation(patrols), len(lags)) + lags
+    beside = beside[beside < len(track.readable)]
     return np.unique(np.concatenate((leads, patrols, beside[track.readable[beside]])))
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dpa.chain.calibration import calibrate
-from dpa.chain.events import event_samples
 from dpa.chain.inference import smooth
-from dpa.chain.model import ChainModel
+from dpa.chain.model import ChainModel, event_samples
 from dpa.planners import structure_for
 from dpa.planners.batches import ask_in_batches
 from dpa.planners.interface import UNASKED, Answers, Ask, Bid, Grant, Track
@@ -53,7 +52,7 @@ class UniformPlanner:
         self, tracks: Sequence[Track], answers: Sequence[np.ndarray], carried: ChainModel | None
     ) -> ChainModel:
         structure = structure_for(self.settings)
-        return calibrate(tracks, answers, structure, self.settings.sample_rate, carried)
+        return calibrate(tracks, answers, structure, self.settings, carried)
 
     def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> Bid:
         return None

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dpa.chain.calibration import adapt, calibrate
-from dpa.chain.events import event_samples
 from dpa.chain.inference import Posterior, smooth
 from dpa.chain.kernels import draw_path
-from dpa.chain.model import ChainModel
+from dpa.chain.model import ChainModel, event_samples
 from dpa.planners import anchors
 from dpa.planners.batches import BATCH, ask_in_batches
 from dpa.planners.interface import UNASKED, Answers, Ask, Track
@@ -52,7 +51,7 @@ class PricedPlanner:
     def calibrate(
         self, tracks: Sequence[Track], answers: Sequence[np.ndarray], carried: ChainModel | None
     ) -> ChainModel:
-        return calibrate(tracks, answers, "coupled", self.settings.sample_rate, carried)
+        return calibrate(tracks, answers, "coupled", self.settings, carried)
 
     def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> np.ndarray:
         """The calls expected at each of PRICES, from rehearsals on paths drawn from the model."""
@@ -137,7 +136,7 @@ class _Outlook:
         samples = self.answers.shape[1]
         imagined = np.empty_like(self.answers)
         for row, (posterior, detector) in zip(imagined, self.classes, strict=True):
-            path = draw_path(posterior.rise, posterior.fall, rng.random(samples))
+            path = draw_path(posterior.rise, posterior.fall, rng.random(size=(samples,)))
             row[:] = rng.random(samples) < np.take(detector, path)
         answers, span = self.answers.copy(), slice(0, samples)
         beliefs = self._beliefs(span)

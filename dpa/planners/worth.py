@@ -13,8 +13,9 @@ from dpa.chain.kernels import condition, hidden_runs
 from dpa.planners.interface import UNASKED
 
 # Prizes, in lengths of the shortest event.
-EVENT_PRIZE = 4.0
+EVENT_PRIZE = 8.0
 GAP_PRIZE = 1.0
+CHECK_PRIZE = 8.0
 _DOUBTFUL_VARIANCE = 0.005
 
 
@@ -40,7 +41,7 @@ class Belief:
         """Each sample's worth, and the variance of its state."""
         likelihood = _likelihood(answers, self.counted, self.false_alarm, self.hit)
         rise, fall, present, _ = condition(self.rise, self.fall, likelihood)
-        weight = _weights(answers, readable, EVENT_PRIZE * self.shortest)
+        weight = _weights(answers, readable, CHECK_PRIZE * self.shortest)
         worth = variance_removed(rise, fall, present, weight, self.false_alarm, self.hit)
         events, _ = hidden_runs(rise, fall, present, (answers == 1) | ~readable, self.shortest)
         gaps, _ = hidden_runs(fall, rise, 1 - present, (answers == 0) | ~readable, self.shortest)
