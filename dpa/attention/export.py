@@ -89,7 +89,9 @@ class _Movie:
         step_s = float(np.median(np.diff(source_times_s))) if len(source_times_s) > 1 else 1.0
         rate = Fraction(1 / min(max(step_s, 1e-3), 100)).limit_denominator(1001)
         self._file = av.open(str(path.absolute()), "w", options={"movflags": "+faststart"})
-        self._stream = self._file.add_stream("libx264", rate, options={"preset": "veryfast"})
+        self._stream = self._file.add_stream(
+            "libx264", rate, options={"preset": "veryfast", "threads": "1"}
+        )
         self._stream.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = _TICK
         self._stream.codec_context.colorspace = _BT601

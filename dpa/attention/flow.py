@@ -44,10 +44,7 @@ def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
     neighbour, shake = steady(match_exposure(neighbour, lightness), lightness)
     difference = neighbour - lightness
     noise = max(LEAST_NOISE, 1.48 * float(np.median(np.abs(difference[::2, ::2]))))
-    edges, neighbour_edges = (
-        cv2.magnitude(*gradient(lightness)),
-        cv2.magnitude(*gradient(neighbour)),
-    )
+    edges = _edges(lightness)
     variance = noise**2 + np.square((_JITTER + min(shake, _JITTER)) * edges)
     squared = difference * difference
     displacement = np.zeros((2, *lightness.shape), np.float32)
@@ -60,14 +57,13 @@ def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
     if shake:  # the borders came from outside the picture
         margin = math.ceil(shake) + 1
         changed[:margin] = changed[-margin:] = changed[:, :margin] = changed[:, -margin:] = False
-    return Flow(
-        displacement * changed,
-        changed,
-        (squared - left) / variance,
-        squared / variance,
-        edges,
-        neighbour_edges,
-    )
+    explained, whole = (squared - left) / variance, squared / variance
+    return Flow(displacement * changed, changed, explained, whole, edges, _edges(neighbour))
+
+
+def _edges(picture: np.ndarray) -> np.ndarray:
+    dx, dy = gradient(picture)
+    return np.sqrt(dx * dx + dy * dy)
 
 
 def _beyond_noise(squared_scores: np.ndarray) -> np.ndarray:
@@ -76,11 +72,9 @@ def _beyond_noise(squared_scores: np.ndarray) -> np.ndarray:
 
 def _clutter(unexplained: np.ndarray) -> np.ndarray:
     """The variance that water, leaves or rain add: the wide median of what no motion explains."""
-    # OpenCV's wide median takes only bytes. Every third pixel of 33 spans a fifth of the width.
-    tenths = cv2.convertScaleAbs(
-        np.sqrt(np.abs(cv2.blur(unexplained, _WINDOW)[::3, ::3])), alpha=10
-    )
-    typical = cv2.medianBlur(tenths, 11).astype(np.float32) / 10
+    # OpenCV's wide median takes only bytes. This window spans a fifth of the picture's width.
+    deviations = np.sqrt(np.abs(cv2.blur(unexplained, _WINDOW)[::3, ::3]))
+    typical = cv2.medianBlur(cv2.convertScaleAbs(deviations, alpha=10), 11).astype(np.float32) / 10
     # Flow fits about half of any such clutter by chance.
     return 2 * cv2.resize(typical * typical, unexplained.shape[::-1])
 

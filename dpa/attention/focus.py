@@ -115,11 +115,7 @@ def _attend(frame: _Frame, previous: Mixture | None) -> Attention:
     log_saliency = -assignment.log_density.reshape(shape)
 
     regions = join_edges(frame.regions(_moves(mixture)[segments]), frame.flow, segments)
-
-    means = mixture.components.means[:, VELOCITY]
-    log_posterior = posterior.log_posterior(
-        regions, features[VELOCITY], segments, means, log_saliency
-    )
+    log_posterior = posterior.log_posterior(regions, features[VELOCITY], log_saliency)
     focus = None
     if regions:
         focus = _box(posterior.most_probable(regions, log_posterior), frame.flow)
@@ -139,7 +135,7 @@ def _moves(mixture: Mixture) -> np.ndarray:
 
 def _outgrown(previous: Mixture, frame: _Frame) -> bool:
     """An emptied component never refills, so a warm start can lack room for a newcomer."""
-    if previous.n_components < TRUNCATION / 2:
+    if previous.n_components < 0.75 * TRUNCATION:
         return True
     return not _moves(previous)[: previous.n_components].any() and bool(frame.regions())
 

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dpa.attention.statistics import Assignment, Statistics, entropy
+from dpa.attention.statistics import Assignment, Statistics
 from dpa.attention.variational import (
     Components,
     Moments,
     Prior,
-    Quadratics,
     expected_log_joint,
     log_marginals,
     lower_bound,
@@ -112,18 +111,12 @@ def weak_prior(mean: np.ndarray, widths: np.ndarray) -> Prior:
 
 def iterate(statistics: Statistics, moments: Moments, prior: Prior) -> Step:
     """An M step, an E step and the bound."""
-    quadratics = _quadratics(moments, prior)
-    assignment = statistics.assign(quadratics)
-    moments = statistics.moments(assignment.responsibilities)
-    uncertainty = entropy(assignment, quadratics, moments)
+    sticks = update_sticks(moments.counts, prior.concentration)
+    quadratics = expected_log_joint(sticks, update_components(moments, prior))
+    moments, entropy = statistics.reassign(quadratics)
     # Of all orders, largest first has the highest bound under the stick-breaking prior.
     moments = moments.take(np.argsort(-moments.counts, kind="stable"))
-    return Step(moments, lower_bound(moments, uncertainty, prior))
-
-
-def _quadratics(moments: Moments, prior: Prior) -> Quadratics:
-    sticks = update_sticks(moments.counts, prior.concentration)
-    return expected_log_joint(sticks, update_components(moments, prior))
+    return Step(moments, lower_bound(moments, entropy, prior))
 
 
 def _merged(statistics: Statistics, step: Step, prior: Prior) -> Step | None:

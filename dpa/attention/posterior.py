@@ -10,7 +10,7 @@ _SALIENCY_EXPONENT = 1 / 7
 
 
 def log_likelihood(velocity: np.ndarray, mean_velocity: np.ndarray) -> np.ndarray:
-    """Eq. 5 at every pixel, for velocity (2, H, W) and a component's mean velocity (2,).
+    """Eq. 5 at every pixel, for velocity (2, H, W) and an object's mean velocity (2,).
 
     The paper prints a positive exponent, which would favour the pixels least like the object, so
     we negate it. It also gives no unit; ours grows with the object's speed, as flow's error does.
@@ -31,26 +31,24 @@ def log_position_prior(region: Region, largest: int) -> np.ndarray:
 
 
 def log_posterior(
-    regions: list[Region],
-    velocity: np.ndarray,
-    segments: np.ndarray,
-    mean_velocities: np.ndarray,
-    log_saliency: np.ndarray,
+    regions: list[Region], velocity: np.ndarray, log_saliency: np.ndarray
 ) -> np.ndarray:
-    """Eq. 1 at every pixel, up to a constant; -inf outside the regions, where eq. 6 is zero."""
-    result = np.full(segments.shape, -np.inf, np.float32)
+    """Eq. 1 at every pixel, up to a constant; -inf outside the regions, where eq. 6 is zero.
+
+    The paper takes the mean velocity from a component. We take it from each region, since one
+    component often holds several objects.
+    """
+    result = np.full(log_saliency.shape, -np.inf, np.float32)
     largest = max((region.size for region in regions), default=0)
     for region in regions:
-        result[region] = log_position_prior(region, largest)
-    for component in np.flatnonzero(np.bincount(segments[result > -np.inf])):
-        own = segments == component
-        result[own] += log_likelihood(velocity, mean_velocities[component].astype(np.float32))[own]
+        likelihood = log_likelihood(velocity, velocity[:, *region].mean(axis=1))
+        result[region] = likelihood[region] + log_position_prior(region, largest)
     return result + _SALIENCY_EXPONENT * log_saliency
 
 
 def most_probable(regions: list[Region], log_density: np.ndarray) -> Region:
-    """The region with the most posterior mass, taken as its size times its typical density.
+    """The region with the most posterior mass, taken as its size times its median density.
 
     1 / p(x) has no upper limit, so a plain sum or maximum could follow a single odd pixel.
     """
-    return max(regions, key=lambda region: np.log(region.size) + log_density[region].mean())
+    return max(regions, key=lambda region: np.log(region.size) + np.median(log_density[region]))

@@ -14,7 +14,7 @@ _LEAST_EVIDENCE = 300.0  # the squared difference that flow removes, in noise va
 _LEAST_EXPLAINED = 0.4  # its share of the whole difference,
 _LEAST_EXPLAINED_WITHOUT_DRIFT = 0.9  # and the same where the pixels go every way, as in a clock
 _LEAST_OUTLINE = 0.7  # of the edges that the neighbour has in the same place
-_FENCE = 1.5  # interquartile ranges
+_FENCE, _FENCE_FOR_FAINT = 1.5, 0.5  # interquartile ranges
 _MOST_REGIONS = 12  # bounds the work on rain and crowds
 
 
@@ -59,11 +59,13 @@ def find_regions(moving: np.ndarray, flow: Flow, far_apart: bool) -> list[Region
 def _trim(region: Region, flow: Flow) -> Region:
     """Cut off faint tails, such as a long shadow, at Tukey's fences weighted by contrast."""
     weights = np.sqrt(np.maximum(flow.explained[region], 0))
+    is_faint = weights < np.average(weights, weights=weights) / 5
+    fences = np.where(is_faint, _FENCE_FOR_FAINT, _FENCE)
     inside = np.ones(region.size, bool)
     for position in region:
         cumulative = np.bincount(position, weights).cumsum()
         low, high = np.searchsorted(cumulative, cumulative[-1] * np.array([0.25, 0.75]))
-        reach = _FENCE * (high - low + 1)
+        reach = fences * (high - low + 1)
         inside &= (low - reach <= position) & (position <= high + reach)
     return Region(region.rows[inside], region.columns[inside])
 

@@ -1,16 +1,14 @@
 """The mixture's two passes over the points, each as one matrix product."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from dpa.attention.kernels import BLOCK, TILE, add_moments, assign_and_add, assign_points
 from dpa.attention.variational import Moments, Quadratics, outer
 
-# Products of this many points stay in cache and below the size at which BLAS starts threads, and
-# their float32 sums are short enough to be accurate.
-_BLOCK = 448
-# Smaller responsibilities would become denormal numbers, which are slow.
-_LOWEST_LOG_RESPONSIBILITY = -50.0
+_CACHE_LINE = 64
 
 
 class Assignment(NamedTuple):
@@ -29,50 +27,65 @@ class Statistics:
     """
 
     def __init__(self, points: np.ndarray, noise: np.ndarray | float = 0.0) -> None:
-        self.size, dimensions = points.shape
+        self._size, dimensions = points.shape
+        self._dtype = points.dtype
         # Products about the mean lose the fewest digits.
         self._origin = points.mean(axis=0, dtype=float).astype(points.dtype)
         self._rows, self._columns = np.triu_indices(dimensions + 1)
-        products = np.zeros((len(self._rows), self.size + -self.size % _BLOCK), points.dtype)
-        products[0, : self.size] = 1
-        products[1 : dimensions + 1, : self.size] = (points - self._origin).T
-        variances = np.broadcast_to(np.square(noise), dimensions).astype(points.dtype)
-        for index in range(dimensions + 1, len(products)):
+        self._halves = np.where(self._rows == self._columns, 0.5, 1.0)
+
+        products = self._blocks(len(self._rows), math.ceil(self._size / BLOCK))
+        _fill(products, np.vstack([np.ones(self._size, self._dtype), (points - self._origin).T]))
+        variances = np.broadcast_to(np.square(noise), dimensions).astype(self._dtype)
+        for index in range(dimensions + 1, len(self._rows)):
             row, column = self._rows[index], self._columns[index]
-            np.multiply(products[row], products[column], out=products[index])
+            np.multiply(products[:, row], products[:, column], out=products[:, index])
             if row == column:
-                products[index, : self.size] += variances[row - 1]
+                products[:, index] += variances[row - 1] * products[:, 0]
         self._products = products
 
     def assign(self, quadratics: Quadratics) -> Assignment:
         """The E step."""
-        shares = np.empty((len(quadratics.peaks), self._products.shape[1]), self._products.dtype)
-        np.matmul(self._coefficients(quadratics), _blocks(self._products), out=_blocks(shares))
-        peak = shares.max(axis=0)
-        shares -= peak
-        np.maximum(shares, np.full_like(peak, _LOWEST_LOG_RESPONSIBILITY), out=shares)
-        np.exp(shares, out=shares)
-        total = shares.sum(axis=0)
-        shares *= 1 / total
-        return Assignment(shares[:, : self.size], (peak + np.log(total))[: self.size])
+        used = len(quadratics.peaks)
+        shares = self._blocks(used, len(self._products))
+        peaks, totals = np.empty((2, len(self._products), BLOCK), self._dtype)
+        assign_points(self._products, self._coefficients(quadratics), used, shares, peaks, totals)
+        rows = shares[:, :used].swapaxes(0, 1).reshape(used, -1)
+        return Assignment(rows[:, : self._size], self._log_density(peaks, totals))
 
     def moments(self, responsibilities: np.ndarray) -> Moments:
         """The sums behind the M step, from responsibilities (K, N)."""
-        shares = responsibilities.astype(self._products.dtype, copy=False)
-        whole = self.size - self.size % _BLOCK
-        by_block = _blocks(shares[:, :whole]) @ _blocks(self._products[:, :whole]).swapaxes(1, 2)
-        sums = by_block.sum(axis=0, dtype=float)
-        sums += shares[:, whole:] @ self._products[:, whole : self.size].T
+        shares = self._blocks(len(responsibilities), len(self._products))
+        _fill(shares, responsibilities)
+        sums = np.zeros((shares.shape[1], self._products.shape[1]))
+        add_moments(self._products, shares, sums)
+        return self._centred(sums[: len(responsibilities)])
 
+    def reassign(self, quadratics: Quadratics) -> tuple[Moments, float]:
+        """The moments after an E step, and the entropy of its responsibilities."""
+        used, coefficients = len(quadratics.peaks), self._coefficients(quadratics)
+        peaks, totals = np.empty((2, len(self._products), BLOCK), self._dtype)
+        scratch, sums = self._blocks(used, 1)[0], np.zeros(coefficients.T.shape)
+        assign_and_add(self._products, coefficients, used, scratch, peaks, totals, sums)
+        # -Σ r log r needs no logarithm per responsibility, as log r = log ρ - log Σ ρ.
+        entropy = self._log_density(peaks, totals).sum(dtype=float) - (coefficients.T * sums).sum()
+        return self._centred(sums[:used]), float(entropy)
+
+    def _log_density(self, peaks: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        return (peaks + np.log(totals)).ravel()[: self._size]
+
+    def _centred(self, sums: np.ndarray) -> Moments:
         side = len(self._origin) + 1
         raw = np.empty((len(sums), side, side))
-        raw[:, self._rows, self._columns] = raw[:, self._columns, self._rows] = sums
+        distinct = sums[:, : len(self._rows)]
+        raw[:, self._rows, self._columns] = raw[:, self._columns, self._rows] = distinct
         counts = raw[:, 0, 0]
         means = raw[:, 0, 1:] / np.maximum(counts, np.finfo(float).tiny)[:, None]
         scatters = raw[:, 1:, 1:] - counts[:, None, None] * outer(means)
         return Moments(counts, means + self._origin, scatters)
 
     def _coefficients(self, quadratics: Quadratics) -> np.ndarray:
+        """Each product's weight in each component's log ρ, (S, K)."""
         peaks, means, precisions = quadratics
         means = means - self._origin
         side = len(self._origin) + 1
@@ -80,19 +93,27 @@ class Statistics:
         form[:, 0, 1:] = (precisions @ means[:, :, None])[:, :, 0]
         form[:, 0, 0] = 2 * peaks - (form[:, 0, 1:] * means).sum(axis=1)
         form[:, 1:, 1:] = -precisions
-        halves = np.where(self._rows == self._columns, 0.5, 1.0)
-        return (form[:, self._rows, self._columns] * halves).astype(self._products.dtype, order="C")
+        distinct = (form[:, self._rows, self._columns] * self._halves).T
+        padded = np.zeros((self._products.shape[1], _whole_tiles(len(peaks))), self._dtype)
+        padded[: len(distinct), : len(peaks)] = distinct
+        return padded
+
+    def _blocks(self, rows: int, count: int) -> np.ndarray:
+        """Room for `rows` values a point. Vector loads are slow where they straddle cache lines."""
+        shape = (count, _whole_tiles(rows), BLOCK)
+        length = math.prod(shape) * self._dtype.itemsize
+        memory = np.zeros(length + _CACHE_LINE, np.uint8)
+        skip = -memory.ctypes.data % _CACHE_LINE
+        return memory[skip : skip + length].view(self._dtype).reshape(shape)
 
 
-def entropy(assignment: Assignment, quadratics: Quadratics, moments: Moments) -> float:
-    """-Σ r log r without a logarithm per responsibility, as log r = log ρ - log Σ ρ."""
-    about_means = moments.scatters + moments.counts[:, None, None] * outer(
-        moments.means - quadratics.means
-    )
-    expected = moments.counts @ quadratics.peaks - (quadratics.precisions * about_means).sum() / 2
-    return float(assignment.log_density.sum(dtype=float) - expected)
+def _whole_tiles(rows: int) -> int:
+    return rows + -rows % TILE
 
 
-def _blocks(rows: np.ndarray) -> np.ndarray:
-    """A view of (R, N) as (N / block, R, block)."""
-    return rows.reshape(len(rows), rows.shape[1] // _BLOCK, _BLOCK).swapaxes(0, 1)
+def _fill(blocks: np.ndarray, rows: np.ndarray) -> None:
+    """Copy (R, N) into blocks. The padding stays zero, and so adds nothing to any sum."""
+    whole, rest = divmod(rows.shape[1], BLOCK)
+    split = rows[:, : whole * BLOCK].reshape(len(rows), whole, BLOCK)
+    blocks[:whole, : len(rows)] = split.swapaxes(0, 1)
+    blocks[whole:, : len(rows), :rest] = rows[:, whole * BLOCK :]

@@ -25,14 +25,14 @@ def test_position_prior_is_a_weighted_gaussian_of_the_regions_extent():
     assert posterior.log_position_prior(region, 100) == pytest.approx(expected)
 
 
-def chosen(second, second_speed=1.0, second_saliency=0.0):
-    """Whether `second` wins against a 10x10 region that moves as its component does."""
+def chosen(second, second_scatter=0.0, second_saliency=0.0):
+    """Whether `second` wins against a 10x10 region that moves as one."""
     regions = [block(0, 0, 10, 10), second]
     velocity, saliency = np.zeros((2, 40, 40)), np.zeros((40, 40))
-    velocity[0][regions[0]], velocity[0][second] = 1.0, second_speed
+    velocity[0][regions[0]], velocity[0][second] = 1.0, 1.0
+    velocity[1][second] = second_scatter * (-1) ** second.rows
     saliency[second] = second_saliency
-    segments, means = (velocity[0] != 0).astype(int), np.array([[0.0, 0], [1, 0]])
-    density = posterior.log_posterior(regions, velocity, segments, means, saliency)
+    density = posterior.log_posterior(regions, velocity, saliency)
     assert np.isfinite(density).sum() == 100 + second.size
     return posterior.most_probable(regions, density) is second
 
@@ -41,5 +41,5 @@ def test_size_likelihood_and_saliency_each_sway_the_choice():
     larger, smaller = block(20, 20, 12, 10), block(20, 20, 8, 10)
     assert chosen(larger)
     assert not chosen(smaller)
-    assert not chosen(larger, second_speed=3.0)
+    assert not chosen(larger, second_scatter=2.0)
     assert chosen(smaller, second_saliency=5.0)

@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from dpa.attention import variational
-from dpa.attention.statistics import Statistics, entropy
+from dpa.attention.statistics import Statistics
 from dpa.attention.variational import Prior
 from tests.attention.reference import reference_iteration, reference_mixture
 from tests.attention.scenes import clusters
@@ -54,8 +54,7 @@ def test_updates_match_scikit_learn(dimensions, size, dtype, tolerance):
         shares = np.exp(log_shares)
         close(assignment.responsibilities, shares)
 
-        moments = statistics.moments(assignment.responsibilities)
-        bound = variational.lower_bound(moments, entropy(assignment, quadratics, moments), prior)
+        bound = variational.lower_bound(*statistics.reassign(quadratics), prior)
         offsets.append(bound - their_bound)
     assert np.ptp(offsets) < tolerance * size / 10
 
