@@ -1,0 +1,111 @@
+"""From a results folder to a report."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from dpa.archive.period import Period
+from dpa.engine.guard import Failure
+from dpa.engine.local import LocalEngine
+from dpa.report.content import Content, read_content
+from dpa.report.folder import ReportFolder, media_names
+from dpa.report.media import Media, SourceJob, Subject, render_source
+from dpa.report.page import render_page
+from dpa.results.query import connect
+from dpa.results.text import counted
+from dpa.settings import Settings
+
+_MOST_PROBLEMS = 5
+
+
+class Report(NamedTuple):
+    page: Path
+    events: int
+    pictures: int
+    clips: int
+    warnings: list[str]
+
+
+def write_report(
+    out: str | os.PathLike[str],
+    to: str | os.PathLike[str],
+    settings: Settings,
+    period: Period,
+    find: Sequence[str] = (),
+    clips: bool = False,
+    on_progress: Callable[[float], None] | None = None,
+) -> Report:
+    """Write a static report into a local folder. on_progress hears of each share finished."""
+    folder = ReportFolder(to)
+    with connect(out, settings.s3) as connection:
+        content = read_content(connection, period, find)
+    jobs = _source_jobs(content, folder.media, settings, clips)
+    with folder.replacing():
+        media = _render_sources(jobs, settings, on_progress)
+        warnings = content.warnings + _media_warnings(jobs, media)
+        folder.write_page(render_page(content, media, folder.media.name, warnings))
+    return Report(
+        folder.page,
+        len(media),
+        sum(made.has_picture for made in media.values()),
+        sum(made.clip is not None for made in media.values()),
+        warnings,
+    )
+
+
+def _source_jobs(
+    content: Content, folder: Path, settings: Settings, clips: bool
+) -> list[SourceJob]:
+    """One job for each file as it was scanned: its classes may date from different versions."""
+    versions = {(video.uri, video.find): video.content_version for video in content.footage}
+    subjects = defaultdict(list)
+    for event in content.events.to_pylist():
+        uri, number, start_s, end_s = (event[key] for key in ("uri", "number", "start_s", "end_s"))
+        best_s = (start_s + end_s) / 2 if event["best_s"] is None else event["best_s"]
+        focus = event["focus_x"], event["focus_y"], event["focus_w"], event["focus_h"]
+        boxes = content.boxes.get(number, [])
+        subjects[uri, versions[uri, event["find"]]].append(
+            Subject(number, start_s, end_s, best_s, None if None in focus else focus, boxes)
+        )
+    padding_s = settings.clip_padding_s if clips else None
+    return [
+        SourceJob(uri, version, wanted, folder, padding_s, settings.s3)
+        for (uri, version), wanted in subjects.items()
+    ]
+
+
+def _render_sources(
+    jobs: list[SourceJob], settings: Settings, on_progress: Callable[[float], None] | None
+) -> dict[int, Media]:
+    with LocalEngine(settings.workers, settings.stall_timeout_s) as engine:
+        results = engine.map(render_source, jobs, [len(job.subjects) for job in jobs], on_progress)
+    media: dict[int, Media] = {}
+    for job, result in zip(jobs, results, strict=True):
+        numbers = [subject.number for subject in job.subjects]
+        if isinstance(result, Failure):
+            for number in numbers:  # a crash may have cut any of them short
+                for name in media_names(number):
+                    (job.folder / name).unlink(missing_ok=True)
+            result = [Media(problems=[f"no picture: {result.reason}"]) for _ in numbers]
+        media |= dict(zip(numbers, result, strict=True))
+    return media
+
+
+def _media_warnings(jobs: list[SourceJob], media: dict[int, Media]) -> list[str]:
+    events: Counter[str] = Counter()
+    sources: dict[str, set[str]] = defaultdict(set)
+    for job in jobs:
+        for subject in job.subjects:
+            for problem in media[subject.number].problems:
+                events[problem] += 1
+                sources[problem].add(job.uri)
+    warnings = []
+    for problem, count in events.most_common(_MOST_PROBLEMS):
+        others = len(sources[problem]) - 1
+        where = min(sources[problem]) + (f" and {others:,} more" if others else "")
+        warnings.append(f"{problem} ({counted(count, 'event')} in {where})")
+    if others := len(events) - len(warnings):
+        warnings.append(f"{counted(others, 'other problem')} cost pictures or clips too")
+    return warnings

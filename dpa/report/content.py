@@ -1,0 +1,100 @@
+"""What a report says, read from the results' views."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from dpa.archive.period import Period
+from dpa.detectors.interface import Box
+from dpa.report.footage import Footage, read_footage
+from dpa.results.selection import select
+from dpa.results.text import literal
+
+Row = dict[str, Any]
+
+_MOST_SCANS = 20
+
+_EVENTS = """
+CREATE TEMP TABLE report_events AS
+SELECT row_number() OVER (ORDER BY started_at, camera, uri, start_s, find) AS number, *
+FROM selected_events
+"""
+
+_BOXES = """
+SELECT e.number, d.label, d.score, d.x, d.y, d.w, d.h
+FROM report_events AS e JOIN report_detections AS d
+  ON d.uri = e.uri AND d.find = e.find AND d.time_s BETWEEN e.best_s - 1e-3 AND e.best_s + 1e-3
+WHERE d.stationary IS DISTINCT FROM true
+ORDER BY e.number, d.score DESC
+"""
+
+_INCIDENTS = """
+SELECT e.number, i.duration_s
+FROM report_events AS e ASOF JOIN (FROM incidents WHERE events > 1) AS i
+  ON i.camera = e.camera AND i.find = e.find AND e.started_at >= i.started_at
+WHERE e.ended_at <= i.ended_at
+"""
+
+# A video's classes share one cost, which may be stored with a class that is not selected.
+_COSTS = """
+SELECT coalesce(sum(COLUMNS(
+  ['samples', 'detector_calls', 'frames_total', 'frames_decoded', 'bytes_read']
+)), 0)::BIGINT AS "\\0"
+FROM videos WHERE uri IN (SELECT uri FROM selected_videos)
+"""
+
+_SCANS = f"""
+SELECT epoch(started_at) AS started, epoch(ended_at - started_at) AS elapsed_s, engine, videos,
+  duration_s, detector_calls, cpu_s
+FROM scans WHERE scan_id IN (SELECT scan_id FROM selected_videos)
+ORDER BY started_at DESC LIMIT {_MOST_SCANS}
+"""
+
+
+@dataclass(frozen=True)
+class Content:
+    period: Period
+    events: pa.Table  # the `events` view in order of time, with each row's `number`
+    boxes: dict[int, list[Box]]  # on each event's best frame, by its number
+    incident_s: dict[int, float]  # for the events that run on in another file
+    footage: list[Footage]
+    lanes: list[tuple[str, str]]  # every dated camera and class, even with no footage in the period
+    costs: Row
+    scans: list[Row]
+    warnings: list[str]
+
+
+def read_content(
+    connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[str]
+) -> Content:
+    def rows(sql: str) -> list[Row]:
+        return connection.sql(sql).to_arrow_table().to_pylist()
+
+    warnings = select(connection, period, find)
+    connection.execute(_EVENTS)
+    # Naming the dates keeps the files of the others unopened.
+    dates = [row["dt"] for row in rows("SELECT DISTINCT dt FROM selected_videos")] or [""]
+    for table in ("detections", "timeline"):
+        connection.execute(
+            f"CREATE TEMP VIEW report_{table} AS FROM {table} SEMI JOIN selected_videos "
+            f"USING (uri, find) WHERE dt IN ({', '.join(map(literal, dates))})"
+        )
+    boxes = defaultdict(list)
+    for number, *box in connection.sql(_BOXES).fetchall():
+        boxes[number].append(Box(*box))
+    lanes = "SELECT DISTINCT camera, find FROM named_videos WHERE recorded_at IS NOT NULL"
+    return Content(
+        period,
+        connection.sql("FROM report_events ORDER BY number").to_arrow_table(),
+        dict(boxes),
+        dict(connection.sql(_INCIDENTS).fetchall()),
+        read_footage(connection),
+        connection.sql(lanes).fetchall(),
+        rows(_COSTS)[0],
+        rows(_SCANS),
+        warnings,
+    )

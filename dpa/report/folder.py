@@ -1,0 +1,82 @@
+"""The report's folder, which may also hold the user's own files."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dpa.errors import StorageError, UsageError
+from dpa.storage.local import LocalStore
+from dpa.storage.store import absolute, is_s3
+
+PAGE = "index.html"
+_SIGNATURE = b'<meta name="generator" content="dpa report">'
+_MEDIA_FOLDER = re.compile(r"dpa-media-[0-9a-f]{12}")
+_MEDIA_FILE = re.compile(r"event-\d{6,}(\.jpg|-close\.jpg|\.mp4)")
+
+
+def media_names(number: int) -> tuple[str, str, str]:
+    """An event's picture, close crop and clip. No user's text goes into a path."""
+    stem = f"event-{number:06d}"
+    return f"{stem}.jpg", f"{stem}-close.jpg", f"{stem}.mp4"
+
+
+class ReportFolder:
+    """Each report's media go in a fresh folder, so an earlier one works until it is replaced."""
+
+    def __init__(self, to: str | os.PathLike[str]) -> None:
+        if is_s3(place := absolute(to)):
+            raise UsageError("--to must be a local folder; copy the report to S3 afterwards")
+        self.path = Path(place)
+        self.page = self.path / PAGE
+        self.media = self.path / f"dpa-media-{secrets.token_hex(6)}"
+        with self._explained():
+            if self.path.exists() and not self.path.is_dir():
+                raise UsageError(f"--to {self.path} is a file; name a folder")
+            if os.path.lexists(self.page) and not self._has_report():
+                raise UsageError(
+                    f"{self.page} is not a dpa report, so it is left alone; name another folder"
+                )
+
+    @contextmanager
+    def replacing(self) -> Iterator[None]:
+        """Remove earlier reports' media if the block succeeds, and this one's if it does not."""
+        with self._explained():
+            self.path.mkdir(parents=True, exist_ok=True)
+            earlier = [path for path in self.path.iterdir() if _MEDIA_FOLDER.fullmatch(path.name)]
+            self.media.mkdir()
+            try:
+                yield
+            except BaseException:
+                _remove_media(self.media)
+                raise
+            for folder in earlier:
+                _remove_media(folder)
+
+    def write_page(self, html: str) -> None:
+        LocalStore().write(str(self.page), html.encode(errors="backslashreplace"))
+
+    def _has_report(self) -> bool:
+        if not self.page.is_file():
+            return False
+        with self.page.open("rb") as file:
+            return _SIGNATURE in file.read(1024)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"cannot write to {self.path}: {error.strerror}") from None
+
+
+def _remove_media(folder: Path) -> None:
+    if folder.is_symlink() or not folder.is_dir():
+        return
+    for path in folder.iterdir():
+        if _MEDIA_FILE.fullmatch(path.name) and path.is_file():
+            path.unlink()
+    with suppress(OSError):  # it stays if the user has put something there
+        folder.rmdir()

@@ -1,0 +1,50 @@
+"""`dpa report`: a page for reviewing events."""
+
+from typing import Annotated
+
+import typer
+
+from jobs.options import Cameras, Config, Find, Hours, Results, Since, Tz, Until
+
+
+def report(
+    out: Results,
+    to: Annotated[str, typer.Option("--to", metavar="DIR", help="A local folder for the report.")],
+    clips: Annotated[bool, typer.Option("--clips", help="Export a clip of each event.")] = False,
+    camera: Cameras = None,
+    since: Since = None,
+    until: Until = None,
+    hours: Hours = None,
+    tz: Tz = None,
+    find: Find = None,
+    config: Config = None,
+) -> None:
+    """Write an HTML report with a timeline and a picture of each event."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from dpa.archive.period import Period
+    from dpa.report.build import write_report
+    from dpa.results.text import counted
+    from dpa.settings import load_settings
+
+    settings = load_settings(config, find=find)
+    period = Period.parse(camera, since, until, hours, tz)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Fetching pictures", total=1)
+        written = write_report(
+            out,
+            to,
+            settings,
+            period,
+            settings.find if find else (),
+            clips,
+            lambda share: progress.advance(bar, share),
+        )
+    for warning in written.warnings:
+        typer.echo(f"warning: {warning}", err=True)
+    contents = [counted(written.events, "event"), counted(written.pictures, "picture")]
+    if clips:
+        contents.append(counted(written.clips, "clip"))
+    typer.echo(f"{', '.join(contents)}: open {written.page}", err=True)
