@@ -95,7 +95,8 @@ def extent(videos: Sequence[Footage], period: Period) -> Span:
     margin = end - start
     if period.since:
         start = max(period.since.timestamp(), start - margin)
-        end = max(end, start + _NOMINAL_S) if end <= start else end
+        if end <= start:  # only videos of unknown length reach into the period
+            end = start + _NOMINAL_S
     if period.until:
         end = min(period.until.timestamp(), end + margin)
     return start, end

@@ -46,6 +46,7 @@ def render_page(
     header, *records = _csv_records(content)
     data = {
         "zone": str(zone),
+        "limits": _limits(content.period),
         "videos": [_video(video) for video in content.footage],
         "events": _events(content, media, media_folder, records),
         "csvHeader": header,
@@ -58,7 +59,6 @@ def render_page(
         nonce=secrets.token_hex(16),
         version=dpa.__version__,
         written=datetime.now(UTC).timestamp(),
-        limits=_limits(content.period),
         totals=_totals(content.footage),
         costs=content.costs,
         scans=content.scans,
@@ -158,7 +158,7 @@ def _totals(footage: Sequence[Footage]) -> dict[str, Any]:
         "cameras": len({video.camera for video in footage}),
         "duration_s": sum({video.uri: video.duration_s or 0 for video in footage}.values()),
         "unread_s": sum(end - start for spans in unread.values() for start, end in merged(spans)),
-        "damaged": len({video.uri for video in footage if video.status != "ok"}),
+        "damaged": len({video.uri for video in footage if video.unread or video.is_doubtful}),
         "doubtful": len({video.uri for video in footage if video.is_doubtful}),
         "missed": sum(filter(None, estimates)) if set(estimates) - {None} else None,
     }

@@ -41,9 +41,9 @@ def _draw_grid(sheet: np.ndarray, width: int, height: int) -> None:
         x, y = round(tenth / 10 * (width - 1)), round(tenth / 10 * (height - 1))
         for line in (view[:, x], view[y]):  # dashes of both shades show on any scene
             line[:] = np.where(np.arange(len(line))[:, np.newaxis] % 8 < 4, WHITE, BLACK)
-        for bottom in (MARGIN - 6, MARGIN + height + 26):
+        for bottom in (MARGIN - 12, MARGIN + height + 26):
             caption(sheet, f"{tenth / 10:.1f}", MARGIN + x - 16, bottom, WHITE)
         for left in (6, MARGIN + width + 4):
             caption(sheet, f"{tenth / 10:.1f}", left, MARGIN + y + 10, WHITE)
-    caption(sheet, "x", MARGIN + width // 20 - 8, MARGIN - 6, WHITE)
+    caption(sheet, "x", MARGIN + width // 20 - 8, MARGIN - 12, WHITE)
     caption(sheet, "y", 14, MARGIN + height // 20 + 10, WHITE)

@@ -226,6 +226,15 @@ def test_the_repeated_hour_and_an_event_across_files(tmp_path, show):
     assert "6 s, of 11 s across files" in page.inner_text("#aside")
 
 
+def test_time_outside_the_report_does_not_pass_for_quiet(tmp_path, show):
+    day = video("gate/1", at("01T00:00"), (60, 70), (43200, 43210), duration_s=86400)
+    page = show(report_of(tmp_path, day, hours="22:00-06:00"))
+    page.locator("#dated canvas[role=img]").hover()
+    assert "Outside the report's hours" in page.inner_text("#tooltip")
+    page.fill("[name=opens]", "11:00")
+    assert times_on(page) == [] and "only 22:00–06:00" in page.inner_text("#caveat")
+
+
 def test_a_report_with_no_footage_opens(tmp_path, show):
     page = show(report_of(tmp_path, video("gate/1", at("01T08:00")), cameras=["yard"]))
     assert page.inner_text("#count") == "0 events"

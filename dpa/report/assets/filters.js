@@ -30,7 +30,9 @@ class Filters {
   // The span is kept apart from its text, which is ambiguous in autumn's repeated hour.
   setSpan(span) {
     [this.since, this.until] = span ? [Math.floor(span[0]), Math.ceil(span[1])] : [-Infinity, Infinity];
-    for (const name of ["since", "until"]) this.fields[name].value = span ? wallText(this[name]) : "";
+    for (const name of ["since", "until"]) {
+      Object.assign(this.fields[name], { step: span ? 1 : 60, value: span ? wallText(this[name]) : "" });
+    }
   }
 
   read(changed) {
@@ -77,6 +79,7 @@ class Filters {
     const undated = this.isTimed ? files((video) => !video.isDated) : 0;
     return [
       !videos.some((video) => this.hasTime(video, 0, video.length)) && "No scanned recording matches.",
+      this.isTimed && report.limits.length && `This report is limited: ${report.limits.join(", ")}.`,
       unread && `Events may be missing: ${counted(unread, "video")} here could not be read in full.`,
       undated && `The time filter leaves out ${counted(undated, "video")} of unknown time.`,
     ].filter(Boolean);

@@ -41,10 +41,9 @@ class Timeline {
     return lane.row;
   }
 
-  show(since, until) {
+  show(since = -Infinity, until = Infinity) {
     const [start, end] = this.layout.span;
-    const from = since > -Infinity ? since : start;
-    const to = until < Infinity ? until : end;
+    const [from, to] = [Math.max(since, start), Math.min(until, end)];
     this.view = from < to ? [from, to] : this.layout.span;
     this.paint();
   }
