@@ -13,7 +13,10 @@ from dpa.planners.interface import UNASKED, Track
 from dpa.settings import Settings
 
 # Head starts, in nats, of the readings of a cheap feature over the reading that it means nothing.
-_AS_IT_IS, _ABOVE_NOISE, _INVERTED, _AS_BEFORE = 2.0, 0.0, -3.0, 3.0
+_AS_IT_IS, _ABOVE_NOISE, _INVERTED, _AS_BEFORE = 2.0, -2.0, -3.0, 3.0
+# A feature whose leads mostly come to nothing is about something else, and may well be blind.
+_LEADS_TO_REFUTE, _LEAST_CONFIRMED, _REFUTED = 4, 0.2, -3.0
+_FINDS_TO_SPLIT = 3  # some threshold always fits fewer
 _LEVELS = 6
 _ANSWERS_TO_ADAPT = 8
 
@@ -127,9 +130,11 @@ def _coupled_readings(
     surveyed = ~np.isnan(track.cheap) & track.readable
     if not surveyed.any():
         return []
-    readings = [(default_model("coupled", sample_rate, (0.0,)), _AS_IT_IS)]
     both = surveyed & (row != UNASKED)
-    if both.any():
+    said = row[both & (track.cheap > 0)]
+    refuted = len(said) >= _LEADS_TO_REFUTE and said.mean() < _LEAST_CONFIRMED
+    readings = [(default_model("coupled", sample_rate, (0.0,)), _REFUTED if refuted else _AS_IT_IS)]
+    if np.count_nonzero(row[both]) >= _FINDS_TO_SPLIT:
         threshold, inverted = _best_split(track.cheap[both], row[both] == 1)
         if threshold > 0 or inverted:
             model = default_model("coupled", sample_rate, (threshold,), inverted)

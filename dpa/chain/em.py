@@ -39,7 +39,7 @@ def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
     trusting = _climb(evidence, prior, weights._replace(detector=np.zeros(())))
     if not _neighbours_disagree(evidence.answers):
         return trusting
-    doubting = _climb(evidence, prior, weights)
+    doubting = _climb(evidence, prior, weights, np.tile([2 * _ERRATIC, 1 - 2 * _ERRATIC], (3, 1)))
     proven = _is_erratic(doubting.model) and doubting.objective > trusting.objective + _PROOF
     return doubting if proven else trusting
 
@@ -58,7 +58,9 @@ def _neighbours_disagree(answers: Observed) -> bool:
     return changes / 2 - np.sqrt(changes) / 2 > 2 * _ERRATIC * pairs + 1
 
 
-def _climb(evidence: Evidence, prior: ChainModel, weights: Tables) -> Fit:
+def _climb(
+    evidence: Evidence, prior: ChainModel, weights: Tables, first_detector: np.ndarray | None = None
+) -> Fit:
     """EM. With most states hidden its steps are short, so they are stretched while that pays."""
     centre = Tables.of(prior)
 
@@ -66,7 +68,8 @@ def _climb(evidence: Evidence, prior: ChainModel, weights: Tables) -> Fit:
         posterior = evidence.posterior(tables)
         return posterior, posterior.log_evidence - _divergence(centre, tables, weights)
 
-    tables, stretch = centre, 1.0
+    tables = centre if first_detector is None else centre._replace(detector=first_detector)
+    stretch = 1.0
     posterior, objective = assess(tables)
     for _ in range(_MAX_ROUNDS):
         plain = maximise(evidence, posterior, tables, centre, weights)

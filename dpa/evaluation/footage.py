@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from dpa.archive.recording import Recording
 from dpa.detectors.labels import Labels
 from dpa.evaluation.cases import Case
+from dpa.planners import cheap_feature_for
 from dpa.planners.batches import ask_in_batches
 from dpa.planners.interface import UNASKED
 from dpa.settings import Settings
@@ -22,6 +24,7 @@ def record_cases(
     features: Collection[str],
     labels: Labels | None = None,
     minutes: float | None = None,
+    on_unreadable: Callable[[str, str], None] | None = None,
     samples_to_ask: Callable[[int], np.ndarray] = np.arange,
 ) -> Iterator[Case]:
     """Cases until `minutes` of footage are reached. Without labels the answers are the truth."""
@@ -34,16 +37,18 @@ def record_cases(
         return recordings if minutes is None else camera_by_camera(recordings)
 
     seconds = 0.0
-    for clip in replay(list(sources), settings, keep=keep):
+    for clip in replay(list(sources), settings, keep, on_unreadable):
         count = len(clip.times_s)
         answers = np.full((len(settings.find), count), UNASKED, np.int8)
-        ask_in_batches(samples_to_ask(count), clip.track("none"), answers, clip.ask)
+        tracks = {feature: clip.track(feature) for feature in features}
+        own = clip.track(cheap_feature_for(settings))
+        tracks["none"] = replace(own, cheap=np.full_like(own.cheap, np.nan))
+        ask_in_batches(samples_to_ask(count), own, answers, clip.ask)
         truth = answers == 1
         if labels:
             truth = np.array(
                 [_within(labels.spans(clip.uri, name), clip.times_s) for name in settings.find]
             )
-        tracks = {feature: clip.track(feature) for feature in {*features, "none"}}
         yield Case(clip.camera, tracks, answers, truth & tracks["none"].readable)
         seconds += count / settings.sample_rate
         if minutes is not None and seconds >= 60 * minutes:

@@ -13,9 +13,10 @@ from dpa.chain.kernels import condition, hidden_runs
 from dpa.planners.interface import UNASKED
 
 # Prizes, in lengths of the shortest event.
-EVENT_PRIZE = 8.0
-GAP_PRIZE = 1.0
-CHECK_PRIZE = 8.0
+EVENT_PRIZE = 7.0
+GAP_PRIZE = 1.5
+CHECK_PRIZE = 4.0
+_SUSPECTED_ERROR = 0.03
 _DOUBTFUL_VARIANCE = 0.005
 
 
@@ -41,8 +42,8 @@ class Belief:
         """Each sample's worth, and the variance of its state."""
         likelihood = _likelihood(answers, self.counted, self.false_alarm, self.hit)
         rise, fall, present, _ = condition(self.rise, self.fall, likelihood)
-        weight = _weights(answers, readable, CHECK_PRIZE * self.shortest)
-        worth = variance_removed(rise, fall, present, weight, self.false_alarm, self.hit)
+        worth = variance_removed(rise, fall, present, readable, self.false_alarm, self.hit)
+        worth += CHECK_PRIZE * self.shortest * _checks(answers, present, self.false_alarm, self.hit)
         events, _ = hidden_runs(rise, fall, present, (answers == 1) | ~readable, self.shortest)
         gaps, _ = hidden_runs(fall, rise, 1 - present, (answers == 0) | ~readable, self.shortest)
         prize = self.shortest * (self.hit - self.false_alarm)
@@ -62,20 +63,28 @@ def _likelihood(
 
 
 @njit(cache=True)
-def _weights(answers: np.ndarray, readable: np.ndarray, prize: float) -> np.ndarray:
-    """A whole event or gap hangs on an answer that differs from both its neighbours."""
-    weight = np.empty(len(answers))
+def _checks(answers: np.ndarray, present: np.ndarray, false_alarm: float, hit: float) -> np.ndarray:
+    """Beside each answer that differs from both its neighbours, the risk of misjudging it.
+
+    A whole event or gap hangs on such an answer. So it is judged as if the detector might be
+    erratic, which is also how an erratic detector comes to light.
+    """
+    risk = np.zeros(len(answers))
     last, last_differed = -1, True
-    for t in range(len(answers)):
-        weight[t] = readable[t]
-        if answers[t] != UNASKED:
-            differs = last < 0 or answers[t] != answers[last]
-            if last >= 0 and differs and last_differed:
-                weight[last] += prize
-            last, last_differed = t, differs
-    if last >= 0 and last_differed:
-        weight[last] += prize
-    return weight
+    for t in range(len(answers) + 1):
+        if t < len(answers) and answers[t] == UNASKED:
+            continue
+        differs = last < 0 or t == len(answers) or answers[t] != answers[last]
+        if last >= 0 and differs and last_differed:
+            if answers[last]:
+                believed, error = present[last], false_alarm / hit
+            else:
+                believed, error = 1 - present[last], (1 - hit) / (1 - false_alarm)
+            wrong = (1 - believed) * max(_SUSPECTED_ERROR / error, 1.0)
+            beside = last + 1 if last + 1 < t else max(last - 1, 0)
+            risk[beside] = min(wrong / (wrong + believed), believed)
+        last, last_differed = t, differs
+    return risk
 
 
 @njit(cache=True, error_model="numpy")
@@ -83,11 +92,11 @@ def variance_removed(
     rise: np.ndarray,
     fall: np.ndarray,
     present: np.ndarray,
-    weight: np.ndarray,
+    counts: np.ndarray,
     false_alarm: float,
     hit: float,
 ) -> np.ndarray:
-    """For each j, the expected fall in sum_t weight[t] Var(X_t) from an answer E_j.
+    """For each j, the expected fall in the sum of Var(X_t), where counts[t], from an answer E_j.
 
     A binary answer removes Cov(X_t, E_j)^2 / Var(E_j) from Var(X_t), and Cov(X_t, E_j) is
     (hit - false_alarm) Cov(X_t, X_j). Along a binary chain, for s < t,
@@ -98,11 +107,11 @@ def variance_removed(
     after = 0.0
     for t in range(len(rise) - 1, -1, -1):
         removed[t] = after
-        after = (1 - rise[t] - fall[t]) ** 2 * (weight[t] + after)
+        after = (1 - rise[t] - fall[t]) ** 2 * (counts[t] + after)
     before = 0.0
     for t in range(len(rise)):
         square = (present[t] * (1 - present[t])) ** 2
-        before = before * (1 - rise[t] - fall[t]) ** 2 + weight[t] * square
+        before = before * (1 - rise[t] - fall[t]) ** 2 + counts[t] * square
         yes = false_alarm + (hit - false_alarm) * present[t]
         removed[t] = (before + square * removed[t]) * (hit - false_alarm) ** 2 / (yes * (1 - yes))
     return removed

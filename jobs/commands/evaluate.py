@@ -97,7 +97,8 @@ def evaluate(
         if truth is None and minutes is None:
             minutes = _UNLABELLED_MINUTES
         features = {cheap_feature_for(trial) for trial in trials}
-        cases = collect(record_cases(sources or [], settings, features, truth, minutes), settings)
+        recorded = record_cases(sources or [], settings, features, truth, minutes, note_unreadable)
+        cases = collect(recorded, settings)
 
     cases = with_flips(cases, flip)
     typer.echo(f"{'planner':15}{'budget':>8}{'calls':>8}{'frame error':>13}{'recall':>8}{'AP':>7}")
@@ -127,6 +128,10 @@ def local_folder(name: str) -> Path:
     except OSError as error:
         raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
     return folder
+
+
+def note_unreadable(uri: str, reason: str) -> None:
+    typer.echo(f"Left out {uri}: {reason}", err=True)
 
 
 def collect(cases: Iterable["Case"], settings: "Settings") -> list["Case"]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dpa.errors import DpaError, UsageError
-from jobs.commands.evaluate import Labels, Planners, collect, listed, local_folder
+from jobs.commands.evaluate import Labels, Planners, collect, listed, local_folder, note_unreadable
 from jobs.options import Config, Detector, Find, Model
 
 
@@ -43,7 +43,9 @@ def fit(
         raise UsageError(f"--out {out} is a folder; name a file, like chain.json")
 
     features = {cheap_feature_for(own) for own in planners}
-    recorded = record_cases(sources, settings, features, truth, samples_to_ask=training_samples)
+    recorded = record_cases(
+        sources, settings, features, truth, None, note_unreadable, training_samples
+    )
     fitted = fit_file(collect(recorded, settings), planners, plain_hmm)
     try:
         file.write_text(fitted.model_dump_json(indent=1) + "\n")
