@@ -5,23 +5,33 @@ from typing import Annotated, Any
 import typer
 
 
-def _text(name: str, metavar: str, text: str) -> Any:
+def text_option(name: str, metavar: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
 
 Results = Annotated[str, typer.Argument(metavar="OUT", help="A results folder or s3:// prefix.")]
 Config = Annotated[
-    str | None, _text("--config", "FILE", "A TOML settings file; flags override it.")
+    str | None, text_option("--config", "FILE", "A TOML settings file; flags override it.")
 ]
-Find = Annotated[str | None, _text("--find", "WHAT", "motion, face, or classes such as car,truck.")]
+Find = Annotated[
+    str | None, text_option("--find", "WHAT", "motion, face, or classes such as car,truck.")
+]
 Detector = Annotated[
-    str | None, _text("--detector", "NAME", "haar, labels:FILE.csv or package.module:Name.")
+    str | None, text_option("--detector", "NAME", "haar, labels:FILE.csv or package.module:Name.")
 ]
 Model = Annotated[
-    str | None, _text("--model", "NAME", "A model file, folder or Hugging Face repository.")
+    str | None, text_option("--model", "NAME", "A model file, folder or Hugging Face repository.")
 ]
-Cameras = Annotated[list[str] | None, _text("--camera", "C", "Only this camera; may be repeated.")]
-Since = Annotated[str | None, _text("--since", "T", "From this date or time, or 7d or 12h ago.")]
-Until = Annotated[str | None, _text("--until", "T", "Before this time, or through this date.")]
-Hours = Annotated[str | None, _text("--hours", "RANGE", "Only these hours, like 22:00-06:00.")]
-Tz = Annotated[str | None, _text("--tz", "ZONE", "The zone of --since, --until and --hours.")]
+Cameras = Annotated[
+    list[str] | None, text_option("--camera", "C", "Only this camera; may be repeated.")
+]
+Since = Annotated[
+    str | None, text_option("--since", "T", "From this date or time, or 7d or 12h ago.")
+]
+Until = Annotated[
+    str | None, text_option("--until", "T", "Before this time, or through this date.")
+]
+Hours = Annotated[
+    str | None, text_option("--hours", "RANGE", "Only these hours, like 22:00-06:00.")
+]
+Tz = Annotated[str | None, text_option("--tz", "ZONE", "The zone of --since, --until and --hours.")]

@@ -15,7 +15,7 @@ from dpa.archive.recording import Recording
 from dpa.archive.repeated_hour import choose_pass
 from dpa.settings import Settings
 from dpa.storage.store import Entry, store_for
-from dpa.video.container import MAX_DURATION_S
+from dpa.video.limits import MAX_DURATION_S
 
 _LONGEST_VIDEO = timedelta(seconds=MAX_DURATION_S)
 _UNKNOWN_TIME_LAST = datetime.max.replace(tzinfo=UTC)

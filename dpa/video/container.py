@@ -11,11 +11,9 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from dpa.errors import VideoError
+from dpa.video.limits import MAX_PIXELS
 from dpa.video.reader import RangeReader
 
-MAX_PIXELS = 8192 * 8192
-MAX_FRAME_RATE = 1000
-MAX_DURATION_S = 7 * 24 * 3600
 MAX_DEMUX_ERRORS = 1000
 
 # Streams have no table of contents: they are entered at any byte and claim no duration.
@@ -70,18 +68,6 @@ def video_stream(container: InputContainer) -> VideoStream:
     if not streams:
         raise VideoError("FFmpeg does not know its video codec: export it from the recorder as MP4")
     return max(streams, key=lambda stream: stream.width * stream.height)
-
-
-def check_picture_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise VideoError(f"its {width}x{height} picture is past the limit of 8192x8192 pixels")
-
-
-def check_pace(frames: int, seconds: float) -> None:
-    if seconds > MAX_DURATION_S:
-        raise VideoError(f"its duration of {seconds / 86400:.1f} days is past the limit of 7 days")
-    if frames > MAX_FRAME_RATE * (seconds + 0.01) + 10:
-        raise VideoError(f"its frame rate is past the limit of {MAX_FRAME_RATE} a second")
 
 
 def claimed_end_s(container: InputContainer, stream: VideoStream) -> float | None:

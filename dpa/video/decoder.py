@@ -9,7 +9,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 
 from dpa.engine.heartbeat import beat
-from dpa.video.container import MAX_PIXELS
+from dpa.video.limits import MAX_PIXELS
 
 # In H.265 a "non-reference" picture may still be referred to from a higher temporal layer.
 _CAN_SKIP_UNREFERENCED = ("h264", "mpeg2video", "mpeg1video")

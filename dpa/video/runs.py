@@ -10,7 +10,8 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from dpa.video.container import MAX_DEMUX_ERRORS, check_pace, format_name, is_stream
+from dpa.video.container import MAX_DEMUX_ERRORS, format_name, is_stream
+from dpa.video.limits import check_pace
 
 _MAX_RUN_PACKETS = 2000
 _MAX_RUN_BYTES = 32 << 20

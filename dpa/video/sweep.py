@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from dpa.errors import VideoError
 from dpa.video import container as containers
+from dpa.video import limits
 from dpa.video.decoder import Codec, Decoder, Display
 from dpa.video.index import PACKET, Header, PacketIndex
 from dpa.video.reader import RangeReader
@@ -76,10 +77,10 @@ class _Sweep:
     ) -> None:
         self._container, self._span, self._file_size = container, span, file_size
         self._stream = stream = containers.video_stream(container)
-        containers.check_picture_size(stream.width, stream.height)
+        limits.check_picture_size(stream.width, stream.height)
         self._claimed_s = containers.claimed_end_s(container, stream)
         if self._claimed_s:
-            containers.check_pace(0, self._claimed_s - float((container.start_time or 0) / 1e6))
+            limits.check_pace(0, self._claimed_s - float((container.start_time or 0) / 1e6))
             if on_picture:  # a background needs a few pictures, however short the clip
                 gap_s = min(gap_s, self._claimed_s / _FEWEST_PICTURES)
         if span.start:
@@ -147,7 +148,7 @@ class _Sweep:
 
     def _check_length(self, longest_s: float) -> None:
         estimated_s = self._demuxer.latest_s * self._file_size / max(self._demuxer.last_byte, 1)
-        estimated_s = min(estimated_s, self._claimed_s or containers.MAX_DURATION_S)
+        estimated_s = min(estimated_s, self._claimed_s or limits.MAX_DURATION_S)
         if estimated_s > longest_s:
             raise TooLong(estimated_s)
 
@@ -219,7 +220,7 @@ class _Sweep:
         if packets["is_entry"][0]:
             packets["hidden"] |= times_s < times_s[0]  # an open GOP's first frames
         if self._display is None and self._span == range(self._file_size):
-            containers.check_picture_size(self._stream.width, self._stream.height)
+            limits.check_picture_size(self._stream.width, self._stream.height)
             raise VideoError("no frame could be decoded: it is damaged, encrypted or too large")
         origin_s = float(times_s[~packets["hidden"]].min(initial=self._demuxer.latest_s))
         times_s -= origin_s

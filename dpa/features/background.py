@@ -1,0 +1,92 @@
+"""One background of a scene: its picture, how far each pixel strays, and a few snapshots."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from dpa.features.blobs import LEAST_TOLERANCE, Comparison, strength_of
+from dpa.features.light import LEVEL, fit_light, residual
+
+_LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[
+    :, None, None
+]  # luma, chroma, chroma
+_SPREADS = 4.0  # tolerance over a pixel's upper-quartile departure
+_JITTER = 0.3  # of the local contrast: edges shimmer with vibration, focus and compression
+_RELIGHT_DOUBT = 0.2
+
+
+@dataclass(frozen=True)
+class Background:
+    planes: np.ndarray
+    tolerance: np.ndarray
+    noise: float
+
+    def compare(self, planes: np.ndarray) -> Comparison:
+        light, gain, noise = fit_light(planes, self.planes)
+        dimming = min(max(gain, 0.4), 1.0)  # objects lose contrast with the light
+        extra_noise = np.sqrt(max(noise**2 - 2 * self.noise**2, 0.0))
+        levels, expected = residual(
+            planes, self.planes, light, self.tolerance, dimming, 3 * extra_noise + 1, _RELIGHT_DOUBT
+        )
+        return Comparison(planes, expected, levels, strength_of(levels), self.tolerance)
+
+
+def learn_background(
+    pictures: np.ndarray, pairs: list[tuple[np.ndarray, np.ndarray]]
+) -> Background:
+    """From (count, 3, height, width) mostly empty pictures, and any pairs of successive ones.
+
+    The empty pictures were picked for being alike, so the pairs tell how restless the scene is.
+    """
+    planes = _ranked(pictures, (len(pictures) - 1) // 2)
+    # With few pictures a passer-by would be in the upper quartile.
+    share = 0.75 if len(pictures) >= 8 else 0.5
+    strays, noise = _departures([(picture, planes) for picture in pictures], share)
+    if len(pairs) >= 3:
+        strays = np.maximum(strays, _departures(pairs, 0.5 if len(pairs) >= 8 else 0.3)[0])
+    contrast = cv2.morphologyEx(_flat(planes), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    tolerance = np.maximum(
+        cv2.convertScaleAbs(strays, alpha=_SPREADS), cv2.convertScaleAbs(contrast, alpha=_JITTER)
+    )
+    tolerance = np.maximum(tolerance.reshape(planes.shape), _LEAST_TOLERANCE)
+    return Background(planes, tolerance, noise)
+
+
+def _departures(
+    pairs: list[tuple[np.ndarray, np.ndarray]], share: float
+) -> tuple[np.ndarray, float]:
+    """A quantile of each pixel's difference within the pairs, light aside, and the usual noise."""
+    whole_levels = np.full_like(pairs[0][0], LEVEL)
+    departures, noises = np.empty((len(pairs), *whole_levels.shape), np.uint8), []
+    for (picture, other), departure in zip(pairs, departures, strict=True):
+        light, _, noise = fit_light(picture, other)
+        signed, _ = residual(picture, other, light, whole_levels, 1.0, 1.0, 0.0)
+        cv2.absdiff(_flat(signed), (128, 0, 0, 0), _flat(departure))
+        noises.append(noise)
+    ranked = _ranked(departures, int((len(pairs) - 1) * share))
+    return cv2.blur(_flat(ranked), (7, 7)), float(np.median(noises))
+
+
+def _flat(planes: np.ndarray) -> np.ndarray:
+    return planes.reshape(-1, planes.shape[-1])
+
+
+@njit(cache=True)
+def _ranked(pictures: np.ndarray, rank: int) -> np.ndarray:
+    """Each pixel's rank-th smallest value, found a bit at a time so that it vectorises."""
+    values = pictures.reshape(len(pictures), -1)
+    result = np.zeros(values.shape[1], np.uint8)
+    below = np.empty_like(result)
+    for bit in range(7, -1, -1):
+        step = np.uint8(1 << bit)
+        below[:] = 0
+        for row in range(len(values)):
+            picture = values[row]
+            for pixel in range(len(result)):
+                is_below = np.uint8(picture[pixel] < np.uint8(result[pixel] | step))
+                below[pixel] = np.uint8(below[pixel] + is_below)
+        for pixel in range(len(result)):
+            result[pixel] |= step if below[pixel] <= np.uint8(rank) else np.uint8(0)
+    return result.reshape(pictures.shape[1], pictures.shape[2], pictures.shape[3])

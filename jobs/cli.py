@@ -1,0 +1,54 @@
+"""The dpa command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from dpa.errors import DpaError, UsageError
+
+_COMMANDS = (
+    *("scan", "events", "query", "report", "regions", "attend"),
+    *("evaluate", "fit", "athena", "compact", "forget"),
+)
+
+
+def _about(
+    version: bool = typer.Option(False, "--version", help="Print the version.", is_eager=True),
+) -> None:
+    """Find motion, faces, people and vehicles in archives of fixed-camera video."""
+    if version:
+        from dpa import __version__
+
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(invoke_without_command=True)(_about)
+    for name in _COMMANDS:
+        if os.path.exists(f"{os.path.dirname(__file__)}/commands/{name}.py"):  # TEMPORARY
+            app.command(name)(getattr(import_module(f"jobs.commands.{name}"), name))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        _app()(arguments, prog_name="dpa")
+    except DpaError as error:
+        if os.environ.get("DPA_DEBUG"):
+            raise
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,8 @@
+"""spark-submit jobs/scan.py, followed by the arguments of dpa scan."""
+
+import sys
+
+from jobs.cli import main
+
+if __name__ == "__main__":
+    main(["scan", *sys.argv[1:]])

@@ -1,0 +1,101 @@
+"""A Spark session: spark-submit's own, or a quiet local one that starts quickly."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from unittest.mock import patch
+
+from dpa.errors import DpaError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_ALWAYS = {
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.ui.showConsoleProgress": "false",
+}
+_LOCAL = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    # The JVM only hands out tasks, so the optimising compiler would cost more than it saves.
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+}
+
+
+def is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def has_java() -> bool:
+    home = os.environ.get("JAVA_HOME")
+    return bool(shutil.which(f"{home}/bin/java" if home else "java"))
+
+
+@contextmanager
+def spark_session(cores: int) -> Iterator["SparkSession"]:
+    """`cores` applies to a local session only."""
+    if not is_submitted() and not has_java():
+        raise DpaError("Spark needs Java 17 or later: install it, or use --engine local")
+    from pyspark import SparkConf
+    from pyspark.sql import SparkSession
+
+    builder = SparkSession.builder.appName("dpa").config(map=dict(_ALWAYS))
+    with ExitStack() as stack:
+        if is_submitted():
+            from pyspark import SparkContext
+
+            SparkContext._ensure_initialized()  # so that SparkConf holds the submitted properties
+            level = SparkConf().get("spark.log.level", "WARN")
+            spark = builder.config("spark.log.level", level).getOrCreate()
+        else:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dpa-spark-")))
+            spark = _start_locally(builder.master(f"local[{cores},4]"), folder)
+        stack.callback(spark.stop)
+        yield spark
+
+
+def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSession":
+    import pyspark
+
+    # A Spark home without pyspark.zip lets workers import the installed, precompiled package.
+    for name in ("bin", "jars"):
+        (folder / name).symlink_to(Path(pyspark.__file__).parent / name)
+    environment = {
+        "SPARK_HOME": str(folder),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    log = folder / "spark.log"
+    with patch.dict(os.environ, environment), _errors_into(log):
+        try:
+            return builder.config(map=dict(_LOCAL)).getOrCreate()
+        except Exception as error:
+            lines = [line for line in log.read_text(errors="replace").splitlines() if line.strip()]
+            cause = lines[-1].strip() if lines else error
+            raise DpaError(
+                f"Spark did not start ({cause}): it needs Java 17 or later; or use --engine local"
+            ) from None
+
+
+@contextmanager
+def _errors_into(log: Path) -> Iterator[None]:
+    """A JVM started in this block keeps writing its log to the file, not to the terminal."""
+    if os.environ.get("DPA_DEBUG"):
+        log.touch()
+        yield
+        return
+    terminal = os.dup(2)
+    with log.open("wb") as file:
+        os.dup2(file.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
