@@ -19,6 +19,8 @@ from dpa.attention.alignment import (
 )
 
 _WINDOW = (5, 5)
+_BROAD_WINDOW = (11, 11)  # a large object moves as one over this, and ripples do not
+_CLUTTER_WINDOW = 21  # of every third pixel: so wide that a near person does not fill half
 _COARSEST_SIDE = 12
 _PLANARITY_VARIANCE = 0.08  # σ1: the picture is not a plane within the window
 _PRIOR_VARIANCE = 2.0  # σp: of the displacement that each level adds
@@ -52,7 +54,8 @@ def estimate_flow(lightness: np.ndarray, neighbour: np.ndarray) -> Flow:
     if _beyond_noise(squared / variance).any():
         displacement = _coarse_to_fine(lightness, neighbour, noise**2)
         left = np.square(warp(neighbour, displacement) - lightness)
-        variance += _clutter(left)
+        broad = np.array([cv2.blur(axis, _BROAD_WINDOW) for axis in displacement])
+        variance += _clutter(np.square(warp(neighbour, broad) - lightness))
     changed = _beyond_noise(squared / variance)
     if shake:  # the borders came from outside the picture
         margin = math.ceil(shake) + 1
@@ -71,11 +74,16 @@ def _beyond_noise(squared_scores: np.ndarray) -> np.ndarray:
 
 
 def _clutter(unexplained: np.ndarray) -> np.ndarray:
-    """The variance that water, leaves or rain add: the wide median of what no motion explains."""
-    # OpenCV's wide median takes only bytes. This window spans a fifth of the picture's width.
+    """The variance that water, leaves or rain add: the wide median of what broad motion leaves."""
+    # OpenCV's wide median takes only bytes.
     deviations = np.sqrt(np.abs(cv2.blur(unexplained, _WINDOW)[::3, ::3]))
-    typical = cv2.medianBlur(cv2.convertScaleAbs(deviations, alpha=10), 11).astype(np.float32) / 10
-    # Flow fits about half of any such clutter by chance.
+    typical = (
+        cv2.medianBlur(cv2.convertScaleAbs(deviations, alpha=10), _CLUTTER_WINDOW).astype(
+            np.float32
+        )
+        / 10
+    )
+    # Doubled, because clutter comes in gusts.
     return 2 * cv2.resize(typical * typical, unexplained.shape[::-1])
 
 

@@ -16,7 +16,7 @@ from dpa.attention.features import (
 )
 from dpa.attention.flow import Flow, estimate_flow
 from dpa.attention.mixture import TRUNCATION, Mixture, fit_mixture, weak_prior
-from dpa.attention.regions import Region, find_regions, join_edges
+from dpa.attention.regions import Region, find_regions, join_parts
 from dpa.errors import UsageError
 
 NEIGHBOUR_S = 0.08  # long enough for slow motion to show, short enough to follow fast motion
@@ -114,7 +114,7 @@ def _attend(frame: _Frame, previous: Mixture | None) -> Attention:
     segments = assignment.responsibilities.argmax(axis=0).reshape(shape)
     log_saliency = -assignment.log_density.reshape(shape)
 
-    regions = join_edges(frame.regions(_moves(mixture)[segments]), frame.flow, segments)
+    regions = join_parts(frame.regions(_moves(mixture)[segments]), frame.flow, segments)
     log_posterior = posterior.log_posterior(regions, features[VELOCITY], log_saliency)
     focus = None
     if regions:

@@ -14,7 +14,7 @@ _LEAST_EVIDENCE = 300.0  # the squared difference that flow removes, in noise va
 _LEAST_EXPLAINED = 0.4  # its share of the whole difference,
 _LEAST_EXPLAINED_WITHOUT_DRIFT = 0.9  # and the same where the pixels go every way, as in a clock
 _LEAST_OUTLINE = 0.7  # of the edges that the neighbour has in the same place
-_FENCE, _FENCE_FOR_FAINT = 1.5, 0.5  # interquartile ranges
+_FENCE, _FENCE_FOR_FAINT = 1.5, 0.75  # interquartile ranges
 _MOST_REGIONS = 12  # bounds the work on rain and crowds
 
 
@@ -59,7 +59,7 @@ def find_regions(moving: np.ndarray, flow: Flow, far_apart: bool) -> list[Region
 def _trim(region: Region, flow: Flow) -> Region:
     """Cut off faint tails, such as a long shadow, at Tukey's fences weighted by contrast."""
     weights = np.sqrt(np.maximum(flow.explained[region], 0))
-    is_faint = weights < np.average(weights, weights=weights) / 5
+    is_faint = weights < np.average(weights, weights=weights) / 4
     fences = np.where(is_faint, _FENCE_FOR_FAINT, _FENCE)
     inside = np.ones(region.size, bool)
     for position in region:
@@ -70,17 +70,21 @@ def _trim(region: Region, flow: Flow) -> Region:
     return Region(region.rows[inside], region.columns[inside])
 
 
-def join_edges(regions: list[Region], flow: Flow, segments: np.ndarray) -> list[Region]:
-    """Join the front and back of a plain surface, whose middle shows no motion.
+class _Part(NamedTuple):
+    bounds: np.ndarray
+    velocity: np.ndarray
+    evidence: float
 
-    They move the same way, and the segments between them are found almost nowhere else. Between two
-    people who walk side by side lies the same ground as around them.
-    """
-    velocities = [flow.displacement[:, *region].mean(axis=1) for region in regions]
-    bounds = [region.bounds for region in regions]
+
+def join_parts(regions: list[Region], flow: Flow, segments: np.ndarray) -> list[Region]:
+    """Join the parts of an object whose plain surfaces show no motion."""
+    parts = [
+        _Part(each.bounds, flow.displacement[:, *each].mean(axis=1), flow.explained[each].sum())
+        for each in regions
+    ]
     groups = np.arange(len(regions))
-    for a, b in combinations(range(len(regions)), 2):
-        if velocities[a] @ velocities[b] > 0 and _enclose_a_surface(bounds[a], bounds[b], segments):
+    for (a, first), (b, second) in combinations(enumerate(parts), 2):
+        if _move_as_one(first, second) or _enclose_a_surface(first, second, segments):
             groups[groups == groups[b]] = groups[a]
     return [
         Region(*np.hstack([regions[i] for i in np.flatnonzero(groups == group)]))
@@ -88,11 +92,32 @@ def join_edges(regions: list[Region], flow: Flow, segments: np.ndarray) -> list[
     ]
 
 
-def _enclose_a_surface(first: np.ndarray, second: np.ndarray, segments: np.ndarray) -> bool:
-    start, stop = np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
-    overlap = np.minimum(first[1], second[1]) - np.maximum(first[0], second[0])
+def _overlap(first: _Part, second: _Part) -> np.ndarray:
+    """The rows and columns that two parts share; a gap is negative."""
+    starts, stops = zip(first.bounds, second.bounds, strict=True)
+    return np.min(stops, axis=0) - np.max(starts, axis=0)
+
+
+def _move_as_one(first: _Part, second: _Part) -> bool:
+    """Close together, at one velocity, and neither as faint as the other's shadow."""
+    thickness = max(np.diff(part.bounds, axis=0).min() for part in (first, second))
+    mean_speed = np.hypot(*first.velocity + second.velocity) / 2
+    return bool(
+        -_overlap(first, second).min() < thickness
+        and np.hypot(*first.velocity - second.velocity) < mean_speed / 4
+        and min(first.evidence, second.evidence) > max(first.evidence, second.evidence) / 5
+    )
+
+
+def _enclose_a_surface(first: _Part, second: _Part, segments: np.ndarray) -> bool:
+    """Two edges that go one way, across segments that are found almost nowhere else.
+
+    Between two people who walk side by side lies the same ground as around them.
+    """
+    corners = np.vstack([first.bounds, second.bounds])
+    start, stop, overlap = corners.min(axis=0), corners.max(axis=0), _overlap(first, second)
     facing = (overlap / (stop - start)).max() > 0.6 and -overlap.min() < 4 * overlap.max()
-    if not facing:
+    if not facing or first.velocity @ second.velocity <= 0:
         return False
     between = segments[start[0] : stop[0], start[1] : stop[1]].ravel()
     everywhere = np.bincount(segments.ravel())

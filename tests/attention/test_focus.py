@@ -59,6 +59,15 @@ def two_walkers(rng, scene):
     ]
 
 
+def test_close_parts_that_move_as_one_share_a_box(rng, scene):
+    cab, trailer = texture(rng, 40, 40, RED), texture(rng, 40, 60, RED)
+    pair = [
+        with_object(with_object(scene, cab, 80 + step, 110), trailer, 145 + step, 80)
+        for step in (0, 4)
+    ]
+    assert overlap(find_focus(*pair, 0.08), scene, 80, 80, 125, 70) > 0.7
+
+
 def test_the_larger_of_two_walkers_draws_the_focus(two_walkers):
     assert overlap(find_focus(*two_walkers, 0.08), two_walkers[0], 60, 90, 40, 70) > 0.6
 
@@ -91,6 +100,14 @@ def test_the_cameras_own_changes_neither_draw_nor_hide_the_focus(rng, scene, dis
     assert overlap(find_focus(picture, disturb(neighbour), 0.08), picture, 100, 80, 30, 60) > 0.55
 
 
+def test_shake_is_not_taken_for_the_motion_of_sharp_scenery(rng):
+    for _ in range(3):
+        blocks = cv2.resize(
+            rng.integers(0, 256, (6, 8, 3), np.uint8), (320, 240), interpolation=cv2.INTER_NEAREST
+        )
+        assert find_focus(blocks, shaken(shaken(blocks)), 0.08) is None
+
+
 def test_a_faint_long_shadow_is_left_out_of_the_box(rng):
     scene = np.full((240, 320, 3), 200, np.uint8)
     patch = texture(rng, 60, 30, (60, 60, 60))
@@ -104,6 +121,27 @@ def test_the_place_an_object_has_left_is_not_the_focus(rng):
     scene = np.full((240, 320, 3), 90, np.uint8)
     gone = with_object(scene, texture(rng, 30, 10, RED), 100, 80)
     assert find_focus(scene, gone, -1.0) is None
+
+
+def test_rippling_water_does_not_swell_the_box(rng, scene):
+    boat, pair = texture(rng, 40, 60, (30, 30, 30)), []
+    for step in (0, 4):
+        water = scene.copy()
+        water[140:] = scene[140:] // 2 + texture(rng, 100, 320, (120, 120, 120), contrast=25)
+        pair.append(with_object(water, boat, 100 + step, 150))
+    assert overlap(find_focus(*pair, 0.08), scene, 100, 150, 60, 40) > 0.55
+
+
+def test_a_burned_in_clock_seldom_draws_the_focus(scene):
+    """Several digits change at once here. A lone digit can pass for motion."""
+
+    def at(frame):
+        picture = scene.copy()
+        picture[:30, :130] = 0
+        text = f"07:{frame * 0.083:06.3f}"
+        return cv2.putText(picture, text, (5, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 2)
+
+    assert sum(find_focus(at(n), at(n + 1), 0.08) is not None for n in range(20)) <= 5
 
 
 def test_grey_pictures_have_a_focus(rng, scene):
@@ -148,6 +186,7 @@ def test_a_warm_start_from_a_still_scene_notices_a_small_newcomer(rng, scene):
     pair = with_object(scene, patch, 100, 80), with_object(scene, patch, 102, 80)
     focus = attend_frame(*pair, 0.08, previous=still).focus
     assert overlap(focus, scene, 100, 80, 10, 16) > 0.3
+    assert focus == find_focus(*pair, 0.08)
 
 
 def test_another_process_gets_the_same_focus_without_slow_imports(rng, scene, tmp_path):
