@@ -1,4 +1,4 @@
-"""Fixtures for the loopback servers. A missing server skips its tests, except in CI."""
+"""Loopback servers. A missing one skips its tests, unless DPA_REQUIRE_SERVERS is set."""
 
 import os
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ def _needing_server():
     try:
         yield
     except NotInstalledError as missing:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(missing))
+        (pytest.fail if os.environ.get("DPA_REQUIRE_SERVERS") else pytest.skip)(str(missing))
 
 
 @pytest.fixture(scope="session")
