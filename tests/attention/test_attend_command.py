@@ -88,6 +88,14 @@ def test_a_cameras_excluded_region_draws_no_focus(clip, tmp_path):
     assert rows(tmp_path) == {}
 
 
+def test_a_video_on_s3_gives_the_same_table(clip, out, minio, bucket, tmp_path):
+    minio.upload(clip.parent, bucket)
+    config = tmp_path / "dpa.toml"
+    config.write_text(f'[s3]\nendpoint_url = "{minio.endpoint}"')
+    run(f"{bucket}/{clip.name}", "--out", tmp_path, "--config", config)
+    assert rows(tmp_path) == rows(out)
+
+
 def test_a_video_of_one_tiny_frame(tmp_path):
     video = write_video(tmp_path / "dot.mp4", [np.zeros((2, 2, 3), np.uint8)])
     assert run(video, "--out", tmp_path).exit_code == 0

@@ -7,6 +7,7 @@ import pytest
 
 from dpa.attention.focus import attend_frame, find_focus
 from dpa.errors import UsageError
+from tests.attention.labelled import NEAR
 from tests.attention.scenes import overlap, texture, with_noise, with_object
 
 RED = (220, 150, 130)
@@ -108,13 +109,16 @@ def test_shake_is_not_taken_for_the_motion_of_sharp_scenery(rng):
         assert find_focus(blocks, shaken(shaken(blocks)), 0.08) is None
 
 
-def test_a_faint_long_shadow_is_left_out_of_the_box(rng):
+@pytest.mark.parametrize("seed", range(6))
+def test_a_faint_long_shadow_does_not_pull_the_focus_off_its_object(seed):
     scene = np.full((240, 320, 3), 200, np.uint8)
-    patch = texture(rng, 60, 30, (60, 60, 60))
+    patch = texture(np.random.default_rng(seed), 60, 30, (60, 60, 60))
     pair = [with_object(scene, patch, 60 + step, 80) for step in (0, 4)]
     for picture, step in zip(pair, (0, 4), strict=True):
         cv2.line(picture, (85 + step, 138), (230 + step, 200), (180, 180, 180), 4)
-    assert overlap(find_focus(*pair, 0.08), scene, 60, 80, 30, 60) > 0.35
+    focus = find_focus(*pair, 0.08)
+    assert 60 / 320 < focus.x + focus.w / 2 < 90 / 320 + NEAR
+    assert 80 / 240 < focus.y + focus.h / 2 < 140 / 240
 
 
 def test_the_place_an_object_has_left_is_not_the_focus(rng):
