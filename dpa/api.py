@@ -53,7 +53,7 @@ def scan_video(
     Keywords are the settings of docs/settings.md, and override the `config` file. An unreadable
     video raises VideoError or StorageError. A partly readable one gives its events and a warning.
     """
-    chosen = load_settings(config and os.fspath(config), **settings)
+    chosen = load_settings(None if config is None else os.fspath(config), **settings)
     recordings = discover([os.fspath(path)], None, chosen, Period.parse()).recordings
     if len(recordings) != 1:
         raise UsageError(f"{path} holds {len(recordings)} videos: scan_video takes one")

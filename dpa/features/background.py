@@ -14,6 +14,7 @@ _LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[
 ]  # luma, chroma, chroma
 _SPREADS = 4.0  # tolerance over a pixel's upper-quartile departure
 _JITTER = 0.3  # of the local contrast: edges shimmer with vibration, focus and compression
+_PALE = 180
 _RELIGHT_DOUBT = 0.2
 
 
@@ -51,6 +52,8 @@ def learn_background(
         cv2.convertScaleAbs(strays, alpha=_SPREADS), cv2.convertScaleAbs(contrast, alpha=_JITTER)
     )
     tolerance = np.maximum(tolerance.reshape(planes.shape), _LEAST_TOLERANCE)
+    # Near white some colour has clipped, so the hue swings with the exposure.
+    tolerance[1:] = np.maximum(tolerance[1:], (np.maximum(planes[0], _PALE) - _PALE) // 2)
     return Background(planes, tolerance, noise)
 
 
@@ -63,7 +66,7 @@ def _departures(
     for (picture, other), departure in zip(pairs, departures, strict=True):
         light, _, noise = fit_light(picture, other)
         signed, _ = residual(picture, other, light, whole_levels, 1.0, 1.0, 0.0)
-        cv2.absdiff(_flat(signed), (128, 0, 0, 0), _flat(departure))
+        cv2.convertScaleAbs(_flat(signed), _flat(departure), beta=-128)
         noises.append(noise)
     ranked = _ranked(departures, int((len(pairs) - 1) * share))
     return cv2.blur(_flat(ranked), (7, 7)), float(np.median(noises))

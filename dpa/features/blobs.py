@@ -13,11 +13,13 @@ _OPENING, _CLOSING = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
 LEAST_TOLERANCE = 14  # grey levels
 _LEAST_PIXELS = 8
 _LEAST_MASS = 18.0  # in pixels times tolerances beyond the first
-_LEAST_OUTLINE = 0.15
+_LEAST_OUTLINE = 1.0  # sharp pixels over the root of the area; a square has about 4
+_SHARP = 1.2  # tolerances across two pixels
+_DARK = 16.0  # grey levels added before taking ratios
 _MOST_BLOBS = 100
 _GRAIN = 8  # grey levels, over the three planes, that are no error
 _SWAY = 6  # pixels by which a mast, a branch or the camera may move
-_SWAY_EXPLAINS = 0.45
+_SWAY_EXPLAINS, _PER_PIXEL = 0.6, 0.05  # the share of the mismatch that may remain
 
 
 class Comparison(NamedTuple):
@@ -76,15 +78,14 @@ def find_blobs(mask: np.ndarray, comparison: Comparison) -> list[Blob]:
             break
         if min(x + w, y + h, width - x, height - y) < _SWAY < min(width, height) / 8:
             continue  # a sliver at the border may have swayed in from outside
-        mass, outline = _measure(labels, comparison.strength, label, x, y, w, h)
+        planes, expected, _, strength, tolerance = comparison
+        mass, sharp = _measure(planes, expected, tolerance, strength, labels, label, (x, y, w, h))
         # Ripples and leaves stray together, so a restless place needs a larger blob.
-        unrest = cv2.mean(comparison.tolerance[0, y : y + h, x : x + w])[0] / LEAST_TOLERANCE
+        unrest = cv2.mean(tolerance[0, y : y + h, x : x + w])[0] / LEAST_TOLERANCE
         mass /= max(1.0, unrest / 1.5) ** 2
-        if mass < _LEAST_MASS or outline < _LEAST_OUTLINE:
+        if mass < _LEAST_MASS or sharp < _LEAST_OUTLINE * area**0.5:
             continue
-        if not _is_swaying(
-            comparison.planes, comparison.expected, labels, label, (x, y, w, h), area
-        ):
+        if not _is_swaying(planes, expected, labels, label, (x, y, w, h), area):
             box = x / width, y / height, w / width, h / height
             blobs.append(Blob(area / mask.size, mass / (mass + _LEAST_MASS), box))
     return blobs
@@ -92,30 +93,40 @@ def find_blobs(mask: np.ndarray, comparison: Comparison) -> list[Blob]:
 
 @njit(cache=True)
 def _measure(
-    labels: np.ndarray, strength: np.ndarray, label: int, x: int, y: int, w: int, h: int
-) -> tuple[float, float]:
-    """A component's total strength, and the share of its rim that is a sharp step.
+    planes: np.ndarray,
+    expected: np.ndarray,
+    tolerance: np.ndarray,
+    strength: np.ndarray,
+    labels: np.ndarray,
+    label: int,
+    box: tuple[int, int, int, int],
+) -> tuple[float, int]:
+    """A component's strength beyond the tolerance, and its pixels that lie on a new, sharp edge.
 
-    Objects have outlines; clouds, glare and soft shadows fade in.
+    Objects bring edges of their own. Clouds, glare and soft shadows only scale the old ones.
     """
-    height, width = labels.shape
-    mass, rim, sharp = 0, 0, 0
+    (height, width), (x, y, w, h) = labels.shape, box
+    mass, sharp = 0.0, 0
     for row in range(y, y + h):
         for column in range(x, x + w):
             if labels[row, column] != label:
                 continue
-            mass += max(np.int32(strength[row, column]) - LEVEL, 0)
-            for down, right in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-                inside = 0 <= row + down < height and 0 <= column + right < width
-                if inside and labels[row + down, column + right] != label:
-                    # Scaling and compression spread a step over a few pixels.
-                    inner = strength[
-                        _within(row - 2 * down, height), _within(column - 2 * right, width)
-                    ]
-                    outer = strength[row + down, column + right]
-                    rim += 1
-                    sharp += max(inner, strength[row, column]) >= outer + LEVEL
-    return mass / LEVEL, sharp / rim if rim else 1.0
+            mass += max(strength[row, column] - float(LEVEL), 0.0)
+            for down, right in ((0, 1), (1, 0)):
+                a = _within(row - down, height), _within(column - right, width)
+                b = _within(row + down, height), _within(column + right, width)
+                ours, theirs = planes[0][a] + _DARK, expected[0][a] + _DARK
+                other, others = planes[0][b] + _DARK, expected[0][b] + _DARK
+                step = 2 * abs(ours * others - other * theirs) / (theirs + others)
+                is_sharp = step > _SHARP * tolerance[0, row, column]
+                for plane in (1, 2):
+                    step = 0.0 + planes[plane][a] - expected[plane][a]
+                    step = abs(step - planes[plane][b] + expected[plane][b])
+                    is_sharp |= step > _SHARP * tolerance[plane, row, column]
+                if is_sharp:
+                    sharp += 1
+                    break
+    return mass / LEVEL, sharp
 
 
 @njit(cache=True)
@@ -136,15 +147,33 @@ def _is_swaying(
             near = False
             for down, right in ((0, 0), (0, 2), (0, -2), (2, 0), (-2, 0)):
                 near |= labels[_within(row + down, height), _within(column + right, width)] == label
-            for down in range(2 * _SWAY + 1 if near else 0):
-                from_row = _within(row + down - _SWAY, height)
-                for right in range(2 * _SWAY + 1):
-                    from_column, error = _within(column + right - _SWAY, width), -_GRAIN
-                    for plane in range(3):
-                        seen = np.int64(planes[plane, row, column])
-                        error += abs(seen - expected[plane, from_row, from_column])
-                    errors[down, right] += max(error, 0)
-    return errors.min() < _SWAY_EXPLAINS * errors[_SWAY, _SWAY]
+            if not near:
+                continue
+            unmoved = _mismatch(planes, expected, row, column, row, column)
+            for down in range(-_SWAY, _SWAY + 1):
+                for right in range(-_SWAY, _SWAY + 1):
+                    source = _within(row + down, height), _within(column + right, width)
+                    error = _mismatch(planes, expected, row, column, source[0], source[1])
+                    if source != (row + down, column + right):  # what lies outside is unknown
+                        error = min(error, unmoved // 4)
+                    errors[down + _SWAY, right + _SWAY] += error
+    for down in range(-_SWAY, _SWAY + 1):
+        for right in range(-_SWAY, _SWAY + 1):
+            # The further the move, the likelier a chance match, so the better it must be.
+            share = _SWAY_EXPLAINS - _PER_PIXEL * max(abs(down), abs(right))
+            if errors[down + _SWAY, right + _SWAY] < share * errors[_SWAY, _SWAY]:
+                return True
+    return False
+
+
+@njit(cache=True, inline="always")
+def _mismatch(
+    planes: np.ndarray, expected: np.ndarray, row: int, column: int, to_row: int, to_column: int
+) -> int:
+    error = -_GRAIN
+    for plane in range(3):
+        error += abs(np.int64(planes[plane, row, column]) - expected[plane, to_row, to_column])
+    return max(error, 0)
 
 
 @njit(cache=True)

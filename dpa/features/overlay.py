@@ -18,7 +18,7 @@ def clock_lines(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[int, i
     changes = np.zeros((height, width), np.uint8)
     for before, after in pairs:
         strokes = (cv2.absdiff(before, after) > _STROKE_CONTRAST).view(np.uint8)
-        changes += cv2.dilate(strokes, np.ones((5, 5), np.uint8))
+        changes += cv2.dilate(strokes, np.ones((5, 5), np.uint8)) > 0
     ticking = (changes > _TICKING * len(pairs)).view(np.uint8)
     lines = []
     for x, y, w, h, _ in cv2.connectedComponentsWithStats(ticking)[2][1:].tolist():

@@ -108,7 +108,7 @@ def learn_scene(
             window = np.arange(len(times_s))
         if not len(window):
             continue
-        thumbnails = np.stack([thumbnail(picture(i)) for i in window])
+        thumbnails = np.stack([thumbnail(picture(i)) for i in window.tolist()])
         groups = empty_pictures(thumbnails, times_s[window], watched_cells, stationary_s)
         for group in groups:
             chosen = spread(window[group], _BACKGROUND_PICTURES)

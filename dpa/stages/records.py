@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from dpa.archive.recording import Recording
 from dpa.detectors.spec import DetectorSpec
 from dpa.detectors.stationary import Parked
+from dpa.engine import heartbeat
 from dpa.settings import Settings
 
 Row = dict[str, Any]
@@ -86,20 +87,14 @@ class Done(NamedTuple):
     tally: Tally
 
 
-class Task(NamedTuple):
-    """A function of dpa.stages.tasks by name, so that only workers import OpenCV and numba."""
-
-    name: str
-
-    def __call__(self, job: Any) -> Done:
-        from dpa.engine import heartbeat
-
-        with heartbeat.doing(heartbeat.LOADING):
-            tasks = importlib.import_module("dpa.stages.tasks")
-        tally = Tally()
-        with timed(tally, "cpu_s"):
-            value = getattr(tasks, self.name)(job, tally)
-        return Done(value, tally)
+def run_task(name: str, job: Any) -> Done:
+    """Call a function of dpa.stages.tasks by name, so that only workers import OpenCV and numba."""
+    with heartbeat.doing(heartbeat.LOADING):
+        tasks = importlib.import_module("dpa.stages.tasks")
+    tally = Tally()
+    with timed(tally, "cpu_s"):
+        value = getattr(tasks, name)(job, tally)
+    return Done(value, tally)
 
 
 def fitted_models(settings: Settings) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ def video_rows(
     parts: Sequence[tuple[Surveyed, Inspected]],
     costs: Tally,
 ) -> dict[str, list[Row]]:
-    video = {"uri": recording.entry.uri, "camera": recording.camera}
+    video: Row = {"uri": recording.entry.uri, "camera": recording.camera}
     rows = {
         table: [video | row for _, part in parts for row in part.rows[table]]
         for table in ("detections", "timeline")

@@ -106,7 +106,7 @@ class _Viewer:
         )
         if self._is_background:
             for packet, blobs in zip(packets, sightings, strict=True):
-                # Other detectors' size limits are for whole objects, of which a blob may be a piece.
+                # Other detectors' size limits are for whole objects; a blob may be a piece.
                 if self._scan.detector.name == "motion":
                     blobs = [
                         blob for blob in blobs if self._counts(Box("motion", blob.score, *blob.box))

@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from dpa.stages.records import (
     Split,
     Surveyed,
     Tally,
-    Task,
+    run_task,
     timed,
 )
 from dpa.stages.rows import failed_rows, video_rows
@@ -181,7 +182,10 @@ class Wave:
         self._on_progress(stage, 0)
         with timed(self._tally, f"{stage}_s", time.perf_counter):
             results = self._engine.map(
-                Task(stage), jobs, weights, lambda done: self._on_progress(stage, done * share)
+                partial(run_task, stage),
+                jobs,
+                weights,
+                lambda done: self._on_progress(stage, done * share),
             )
         for result in results:
             if not isinstance(result, Failure):

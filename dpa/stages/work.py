@@ -62,9 +62,9 @@ def save_notes(scan: Scan, part: Part, name: str, notes: Notes) -> None:
 
 def load_notes(scan: Scan, part: Part, name: str) -> Notes:
     facts, pieces = _read(scan, part, name)
-    types = np.float32, np.float32, np.bool_, np.float64
     cheap, cost, readable, times_s = (
-        np.frombuffer(piece, kind).copy() for piece, kind in zip(pieces, types, strict=True)
+        np.frombuffer(bytearray(piece), kind)
+        for piece, kind in zip(pieces, map(np.dtype, ("f4", "f4", "?", "f8")), strict=True)
     )
     boxes = {sample: [Box(*box) for box in found] for sample, found in facts["boxes"]}
     return Notes(Track(cheap, cost, readable, facts["seed"]), times_s, boxes, set(facts["damaged"]))

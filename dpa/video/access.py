@@ -202,5 +202,5 @@ def open_video(uri: str, s3: S3Settings | None = None) -> Iterator[Video]:
     if entry is None:
         raise StorageError(f"there is no file at {uri}")
     reader = RangeReader(store, entry)
-    with closing(Video(reader, sweep(reader).index)) as video:
+    with closing(Video(reader, sweep(reader).packets)) as video:
         yield video

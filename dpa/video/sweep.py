@@ -29,7 +29,7 @@ OnPicture = Callable[[int, av.VideoFrame, Display], None]
 
 
 class Swept(NamedTuple):
-    index: PacketIndex
+    packets: PacketIndex
     losses: list[str]  # footage that should be there and is not, in words
     packets_decoded: int
 
