@@ -54,8 +54,6 @@ def write_clip(
             for packet in heapq.merge(pictures, sound, key=lambda p: (p.dts or 0) * p.time_base):
                 output.mux(packet)
         damaged = int(np.count_nonzero(~index.is_sound(np.array(frames))))
-        if damaged == len(frames):
-            raise VideoError("all of its frames are damaged")
         return Clip(*span, is_copy, damaged)
 
     if _can_copy(video, frames):

@@ -14,13 +14,14 @@ from dpa.storage.store import absolute, is_s3
 PAGE = "index.html"
 _SIGNATURE = b'<meta name="generator" content="dpa report">'
 _MEDIA_FOLDER = re.compile(r"dpa-media-[0-9a-f]{12}")
-_MEDIA_FILE = re.compile(r"event-\d{6,}(\.jpg|-close\.jpg|\.mp4)")
+_CLIPS, _MARKER = "clips", ".dpa-report"  # a scan skips the clips beside this marker
+_MEDIA_FILE = re.compile(rf"event-\d{{6,}}(\.jpg|-close\.jpg|\.mp4)|{re.escape(_MARKER)}")
 
 
 def media_names(number: int) -> tuple[str, str, str]:
     """An event's picture, close crop and clip. No user's text goes into a path."""
     stem = f"event-{number:06d}"
-    return f"{stem}.jpg", f"{stem}-close.jpg", f"{stem}.mp4"
+    return f"{stem}.jpg", f"{stem}-close.jpg", f"{_CLIPS}/{stem}.mp4"
 
 
 class ReportFolder:
@@ -46,8 +47,9 @@ class ReportFolder:
         with self._explained():
             self.path.mkdir(parents=True, exist_ok=True)
             earlier = [path for path in self.path.iterdir() if _MEDIA_FOLDER.fullmatch(path.name)]
-            self.media.mkdir()
             try:
+                (self.media / _CLIPS).mkdir(parents=True)
+                (self.media / _MARKER).touch()
                 yield
             except BaseException:
                 _remove_media(self.media)
@@ -75,6 +77,7 @@ class ReportFolder:
 def _remove_media(folder: Path) -> None:
     if folder.is_symlink() or not folder.is_dir():
         return
+    _remove_media(folder / _CLIPS)
     for path in folder.iterdir():
         if _MEDIA_FILE.fullmatch(path.name) and path.is_file():
             path.unlink()

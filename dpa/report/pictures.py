@@ -22,7 +22,7 @@ def marked(picture: np.ndarray, boxes: Sequence[Box], focus: Area | None) -> np.
     """A smaller copy, with a yellow frame on each box and white corners round the focus."""
     small = _shrunk(picture, _PICTURE_PIXELS).copy()
     height, width = small.shape[:2]
-    stroke = max(1, round(max(width, height) / 320))
+    stroke = max(1, round(max(width, height) / 240))
     for box in boxes:
         corners = _corners(box[2:], width, height)
         outline(small, [corners], YELLOW, stroke, closed=True)

@@ -2,12 +2,16 @@
 
 import csv
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
+from tests.demo_archive import make_archive
 from tests.report.sources import FPS, KINDS, number_in, report_of, rows_for
 from tests.results.sample import at, failed, video
 
@@ -52,7 +56,7 @@ def show(browser):
     page.on("request", lambda request: requests.append(request.url))
 
     def open_report(report):
-        page.goto(report.page.as_uri())
+        page.goto(getattr(report, "page", report).as_uri())
         return page
 
     yield open_report
@@ -76,6 +80,21 @@ def exported(page):
         page.click("#export")
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def test_a_scan_of_the_demo_archive_survives_a_move(tmp_path, show):
+    make_archive(tmp_path)
+    (tmp_path / "videos/yard/20261201T080200Z.mp4").touch()
+    dpa = Path(sys.executable).with_name("dpa")
+    assert subprocess.run([dpa, "scan", "videos", "--out", "out"], cwd=tmp_path).returncode == 3
+    subprocess.run([dpa, "report", "out", "--to", "report", "--clips"], cwd=tmp_path, check=True)
+    page = show((tmp_path / "report").rename(tmp_path / "moved #1") / "index.html")
+    truth = (tmp_path / "truth.csv").read_text().splitlines()[1:]
+    assert page.locator(".card img").count() == 2 * len(truth)
+    assert page.locator(".card .crop").first.evaluate("crop => crop.decode().then(() => true)")
+    assert "the file is empty" in page.inner_text("#damaged")
+    page.locator(".card").first.click()
+    assert page.locator("#stage video").evaluate(SEEK, 1) == pytest.approx(4.5 + 2 * 2, abs=1)
 
 
 def test_every_kind_of_clip_plays_from_its_padded_start(sources, tmp_path, show):

@@ -6,7 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from dpa.archive.listing import list_videos
+from dpa.archive.period import Period
 from dpa.errors import UsageError
+from dpa.report.build import write_report
 from dpa.report.media import render_source
 from dpa.settings import Settings
 from dpa.storage.store import store_for
@@ -25,7 +28,8 @@ def files_in(folder):
 
 def media_of(report):
     events = data_of(report.page)["events"]
-    return {event[key] for event in events for key in ("picture", "crop") if key in event}
+    names = {event[key] for event in events for key in ("picture", "crop") if key in event}
+    return names | {min(names).partition("/")[0] + "/.dpa-report"}
 
 
 def test_pictures_are_the_best_frames_upright_with_their_boxes(sources, tmp_path):
@@ -62,7 +66,8 @@ def test_a_moved_changed_or_crashing_source_costs_only_its_pictures(sources, tmp
     *lost, kept = data_of(report.page)["events"]
     for event, name, warning in zip(lost, names, report.warnings, strict=False):
         assert name in event["note"] and f"{name}.mp4" in warning and "picture" not in event
-    assert files_in(report.page.parent) == {"index.html", kept["picture"], kept["crop"]}
+    assert files_in(report.page.parent) == {"index.html", *media_of(report)}
+    assert "picture" in kept
 
 
 def test_a_new_report_replaces_the_old_and_nothing_else(sources, tmp_path):
@@ -75,8 +80,15 @@ def test_a_new_report_replaces_the_old_and_nothing_else(sources, tmp_path):
         (folder / name).write_text("mine")
     (folder / "dpa-media-0123456789ab").symlink_to(folder / "old")
     second = report_of(tmp_path, rows_for(sources["b-frames.mp4"], None, (2, 4)))
-    assert len(media_of(second)) == 2
+    assert second.pictures == 1
     assert files_in(folder) == {"index.html", *mine, *media_of(second)}
+
+
+def test_a_scan_does_not_take_clips_for_footage(sources, tmp_path):
+    source = shutil.copy(sources["b-frames.mp4"], tmp_path)
+    assert report_of(tmp_path, rows_for(source, None, (2, 4)), clips=True).clips == 1
+    videos, _ = list_videos([str(tmp_path)], None, Settings().s3)
+    assert [entry.uri for entry in videos] == [source]
 
 
 def test_an_interrupted_report_leaves_the_earlier_one_whole(sources, tmp_path, monkeypatch):
@@ -134,9 +146,6 @@ def test_the_command_filters_and_pads(sources, tmp_path):
 
 
 def test_results_and_sources_on_s3(sources, tmp_path, minio, bucket):
-    from dpa.archive.period import Period
-    from dpa.report.build import write_report
-
     store, uri = store_for(bucket, minio.settings), f"{bucket}/gate/a #1.ts"
     store.write(uri, sources["stream.ts"].read_bytes())
     folder = sample.new_folder(f"{bucket}/out", minio.settings)

@@ -10,9 +10,10 @@ from tests.report.sources import BEEP_S, FPS, KINDS, SECONDS, number_in, write_s
 
 def clips_of(source, folder, *spans, padding_s=1.0):
     subjects = [Subject(n, start, end, start, None, []) for n, (start, end) in enumerate(spans)]
+    (folder / "clips").mkdir()
     version = LocalStore().stat(str(source)).version
     made = render_source(SourceJob(str(source), version, subjects, folder, padding_s, S3Settings()))
-    return list(zip([media.clip for media in made], sorted(folder.glob("event*.mp4")), strict=True))
+    return list(zip([media.clip for media in made], sorted(folder.glob("clips/*")), strict=True))
 
 
 def frames_of(path):

@@ -87,10 +87,11 @@ function paintLooks(pen, videos, x, width) {
   const seen = new Float32Array(width);
   for (const { position, looks } of videos) {
     for (const [start, end, seconds] of looks) {
-      const [left, right] = [x(position + start), x(position + Math.max(end, start + 0.01))];
+      const left = Math.floor(x(position + start));
+      const right = left + x(Math.max(end, start + 0.01)) - x(start);
       const density = seconds / Math.max(end - start, 0.01);
-      for (let column = Math.max(Math.floor(left), 0); column < Math.min(right, width); column++) {
-        seen[column] += density * (Math.min(right, column + 1) - Math.max(left, column));
+      for (let column = Math.max(left, 0); column < Math.min(right, width); column++) {
+        seen[column] += density * Math.min(right - column, 1);
       }
     }
   }
