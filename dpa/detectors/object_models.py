@@ -61,12 +61,15 @@ def _fetch(repository: str, *file_names: str) -> Path:
 def _read_config(path: Path) -> tuple[str, set[str]]:
     try:
         config = json.loads(path.read_bytes())
-        return config["model_type"], {name.lower() for name in config["id2label"].values()} - {
-            "n/a"
-        }
+        model_type, names = config["model_type"], config["id2label"].values()
+        kind = (config.get("architectures") or ["ObjectDetection"])[0]
+        classes = {name.lower() for name in names} - {"n/a"}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         reason = first_line(error)
         raise UsageError(f"{path} does not describe an object-detection model: {reason}") from None
+    if not kind.endswith("ObjectDetection"):
+        raise UsageError(f"{path} describes a {kind}, not an object-detection model")
+    return model_type, classes
 
 
 def _require_loadable(folder: Path, name: str) -> None:

@@ -78,6 +78,10 @@ def test_object_classes_are_checked_before_any_weights_are_needed(tmp_path, monk
     for find, hint in hints.items():
         with pytest.raises(UsageError, match=f"no class '{find}'.* {hint}"):
             prepare(find=find, model=str(tmp_path))
+    classifier = config | {"architectures": ["ResNetForImageClassification"]}
+    (tmp_path / "config.json").write_text(json.dumps(classifier))
+    with pytest.raises(UsageError, match="not an object-detection model"):
+        prepare(find="car", model=str(tmp_path))
     with pytest.raises(DpaError, match=r"cannot download.*--model FOLDER"):
         prepare(find="person")
 
