@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dpa.chain.contexts import Context
 from dpa.chain.inference import Evidence, Observed, Posterior, Tables
 from dpa.chain.kernels import count_switches
 from dpa.chain.model import ChainModel
@@ -94,6 +95,7 @@ def maximise(
     """
     rise, fall, probability, _ = posterior
     switches, chances = count_switches(rise, fall, probability, *evidence.steps, current.switch)
+    switches[Context.UNREADABLE] = chances[Context.UNREADABLE] = 0
     switch = (switches + weights.switch * centre.switch) / (chances + weights.switch)
 
     detector = centre.detector

@@ -111,10 +111,10 @@ class _Outlook:
         if answers.ndim != 2 or len(answers) != len(models):
             raise ValueError(f"answers of shape {answers.shape} do not fit {len(models)} models")
         self.track, self.answers, self.shortest = track, answers.copy(), event_samples(settings)
-        self.classes: list[tuple[Posterior, tuple[float, float]]] = []
+        self.classes: list[tuple[Posterior, ChainModel]] = []
         for row, camera_model in zip(answers, models, strict=True):
             model = adapt(camera_model, track, row, settings.sample_rate)
-            self.classes.append((smooth(track, row, model), model.detector[0]))
+            self.classes.append((smooth(track, row, model), model))
         decoding = np.where(np.isnan(track.cheap), track.cost - 1, 0).clip(0, 1e6)
         self.effort = 1 + _DECODING_SURCHARGE * decoding / (decoding + _HALF_SURCHARGE_FRAMES)
 
@@ -135,9 +135,9 @@ class _Outlook:
         """The highest price at which each call would be made, on one imagined video."""
         samples = self.answers.shape[1]
         imagined = np.empty_like(self.answers)
-        for row, (posterior, detector) in zip(imagined, self.classes, strict=True):
+        for row, (posterior, model) in zip(imagined, self.classes, strict=True):
             path = draw_path(posterior.rise, posterior.fall, rng.random(size=(samples,)))
-            row[:] = rng.random(samples) < np.take(detector, path)
+            row[:] = rng.random(samples) < np.take(model.detector[0], path)
         answers, span = self.answers.copy(), slice(0, samples)
         beliefs = self._beliefs(span)
         paid, ceiling = np.zeros(samples), np.inf
@@ -153,8 +153,8 @@ class _Outlook:
 
     def _beliefs(self, span: slice) -> list[Belief]:
         return [
-            Belief(posterior, span, row[span], detector, self.shortest)
-            for row, (posterior, detector) in zip(self.answers, self.classes, strict=True)
+            Belief(posterior, span, row[span], model, self.shortest)
+            for row, (posterior, model) in zip(self.answers, self.classes, strict=True)
         ]
 
     def _appraise(

@@ -10,13 +10,14 @@ from numba import njit
 
 from dpa.chain.inference import Posterior
 from dpa.chain.kernels import condition, hidden_runs
+from dpa.chain.model import ChainModel
 from dpa.planners.interface import UNASKED
 
 # Prizes, in lengths of the shortest event.
 EVENT_PRIZE = 7.0
 GAP_PRIZE = 1.5
 CHECK_PRIZE = 4.0
-_SUSPECTED_ERROR = 0.03
+_SUSPECTED_ERROR, _LEAST_SUSPECTED = 0.04, 0.005
 _DOUBTFUL_VARIANCE = 0.005
 
 
@@ -28,14 +29,16 @@ class Belief:
         posterior: Posterior,
         span: slice,
         answers: np.ndarray,
-        detector: tuple[float, float],
+        model: ChainModel,
         shortest: int,
     ) -> None:
         """`answers` are those in `span` that `posterior` already rests on."""
         self.rise, self.fall = posterior.rise[span].copy(), posterior.fall[span]
         self.rise[:1] = posterior.probability[span][:1]
         self.counted = answers != UNASKED
-        self.false_alarm, self.hit = detector
+        self.false_alarm, self.hit = model.detector[0]
+        # Many answers would have given an erratic detector away.
+        self.suspected = max(_SUSPECTED_ERROR * 100 / (100 + model.answers_seen), _LEAST_SUSPECTED)
         self.shortest = shortest
 
     def appraise(self, answers: np.ndarray, readable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,9 +46,13 @@ class Belief:
         likelihood = _likelihood(answers, self.counted, self.false_alarm, self.hit)
         rise, fall, present, _ = condition(self.rise, self.fall, likelihood)
         worth = variance_removed(rise, fall, present, readable, self.false_alarm, self.hit)
-        worth += CHECK_PRIZE * self.shortest * _checks(answers, present, self.false_alarm, self.hit)
+        risk = _checks(answers, present, self.false_alarm, self.hit, self.suspected)
+        worth += CHECK_PRIZE * self.shortest * risk
         events, _ = hidden_runs(rise, fall, present, (answers == 1) | ~readable, self.shortest)
-        gaps, _ = hidden_runs(fall, rise, 1 - present, (answers == 0) | ~readable, self.shortest)
+        # An event is reported only with an answer to show for it, but a gap if it is believed.
+        gaps, _ = hidden_runs(
+            fall, rise, 1 - present, (answers == 0) | (present < 0.5), self.shortest
+        )
         prize = self.shortest * (self.hit - self.false_alarm)
         return worth + prize * (EVENT_PRIZE * events + GAP_PRIZE * gaps), present * (1 - present)
 
@@ -63,7 +70,9 @@ def _likelihood(
 
 
 @njit(cache=True)
-def _checks(answers: np.ndarray, present: np.ndarray, false_alarm: float, hit: float) -> np.ndarray:
+def _checks(
+    answers: np.ndarray, present: np.ndarray, false_alarm: float, hit: float, suspected: float
+) -> np.ndarray:
     """Beside each answer that differs from both its neighbours, the risk of misjudging it.
 
     A whole event or gap hangs on such an answer. So it is judged as if the detector might be
@@ -80,7 +89,7 @@ def _checks(answers: np.ndarray, present: np.ndarray, false_alarm: float, hit: f
                 believed, error = present[last], false_alarm / hit
             else:
                 believed, error = 1 - present[last], (1 - hit) / (1 - false_alarm)
-            wrong = (1 - believed) * max(_SUSPECTED_ERROR / error, 1.0)
+            wrong = (1 - believed) * max(suspected / error, 1.0)
             beside = last + 1 if last + 1 < t else max(last - 1, 0)
             risk[beside] = min(wrong / (wrong + believed), believed)
         last, last_differed = t, differs
