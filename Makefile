@@ -5,6 +5,7 @@ PINS := pyproject.toml conf/constraints.txt
 SERVERS := $(or $(DPA_SERVERS),.servers)
 MINIO := $(SERVERS)/minio/bin/minio
 TRINO := $(SERVERS)/trino/opt/trino-server
+OLDEST_SPARK := $(SERVERS)/spark-3.5/pyspark
 
 .PHONY: setup demo test lint setup-objects test-objects test-browser test-cluster test-athena \
 	servers dist experiments bench has-python has-java has-micromamba
@@ -36,7 +37,7 @@ test-browser: .venv/.dev
 		{ echo "These tests need Chromium on PATH, e.g. apt-get install chromium" >&2; exit 1; }
 	$(BIN)/pytest -m browser $(ARGS)
 
-test-cluster: has-java .venv/.dev $(MINIO) dist
+test-cluster: has-java .venv/.dev $(MINIO) $(OLDEST_SPARK) dist
 	DPA_REQUIRE_SERVERS=1 $(BIN)/pytest -m cluster $(ARGS)
 
 test-athena: .venv/.dev $(MINIO) $(TRINO)
@@ -97,6 +98,9 @@ $(MINIO):
 $(TRINO):
 	@$(MAKE) --no-print-directory has-micromamba
 	micromamba create --yes --quiet -p $(abspath $(SERVERS))/trino -c conda-forge trino-server=434 openjdk=17
+
+$(OLDEST_SPARK): | .venv/.installed
+	$(BIN)/python -m pip install --quiet --target $(SERVERS)/spark-3.5 pyspark==3.5.10
 
 has-python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

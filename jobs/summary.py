@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from dpa.archive.period import Period
 from dpa.results.text import counted, printable
@@ -46,15 +46,21 @@ def progress_bar(videos: int) -> Iterator[Callable[[str, float], None]]:
 
 class _ProgressLog:
     def __init__(self) -> None:
-        self._started = self._logged = time.monotonic()
+        self._logged = time.monotonic()
         self._done = 0.0
+        self._first: tuple[float, float] | None = None  # time and share; start-up is no guide
 
     def __call__(self, stage: str, share: float) -> None:
         self._done += share
         now = time.monotonic()
-        if now - self._logged >= _LOG_EVERY_S and 0 < self._done < 1:
+        if not share or self._done >= 1:
+            return
+        if self._first is None:
+            self._first, self._logged = (now, self._done), now
+        elif now - self._logged >= _LOG_EVERY_S:
             self._logged = now
-            left = timedelta(seconds=round((now - self._started) * (1 / self._done - 1)))
+            speed = (self._done - self._first[1]) / (now - self._first[0])
+            left = timedelta(seconds=round((1 - self._done) / speed))
             _say(f"{stage}: {self._done:.0%} done, about {left} left")
 
 
@@ -81,25 +87,29 @@ def show_outcome(
     config: str | None,
 ) -> None:
     totals = outcome.totals
+    if outcome.resumed_videos:
+        _say(f"Resumed a run that had committed {counted(outcome.resumed_videos, 'video')}.")
     if totals["videos"]:
         _show_totals(totals)
     else:
         _say("Nothing to scan." if archive.discovery.recordings else "No video is in that period.")
-    _show_left_out(archive)
-    if totals["budget"] < totals["calls_to_cover"]:
+    if not outcome.resumed_videos:
+        _show_left_out(archive)
+    if totals["samples"] and totals["budget"] < totals["calls_to_cover"]:
         share = math.ceil(1000 * totals["calls_to_cover"] / totals["samples"]) / 10
         _say(
-            f"warning: the budget of {counted(totals['budget'], 'call')} is too small to cover this "
-            f"footage, so events may be missing; that takes --budget {totals['calls_to_cover']} "
-            f"({share:g}%)"
+            f"warning: the budget of {counted(totals['budget'], 'call')} is too small to cover "
+            "this footage, so events may be missing; "
+            f"that takes --budget {totals['calls_to_cover']} ({share:g}%)"
         )
     if outcome.troubled:
         _say(f"{totals['failed']:,} failed and {totals['partial']:,} partial:")
-    for row in outcome.troubled[:_MOST_LISTED]:
-        _say(f"  {row['status']}: {row['uri']}: {row['error']}")
+    for video in outcome.troubled[:_MOST_LISTED]:
+        _say(f"  {video.status}: {video.uri}: {video.error}")
     if len(outcome.troubled) > _MOST_LISTED:
         _say("  and more: the videos view has every reason")
-    _show_silent_cameras(archive, settings, period)
+    for camera, end in archive.silent_cameras(period).items():
+        _say(f"warning: camera {camera} has delivered no footage since {end:%Y-%m-%d %H:%M} UTC")
     options = f" --config {shlex.quote(config)}" if config and settings.s3.model_fields_set else ""
     _say(f"See the results: dpa events {shlex.quote(out)}{options}")
 
@@ -107,9 +117,8 @@ def show_outcome(
 def _show_totals(totals: Tally) -> None:
     hours = totals["duration_s"] / 3600
     length = f"{hours:,.2f} hours" if hours >= 0.1 else f"{totals['duration_s']:.0f} s"
-    _say(
-        f"Scanned {counted(totals['videos'], 'video')} ({length}): {counted(totals['events'], 'event')}."
-    )
+    videos, events = counted(totals["videos"], "video"), counted(totals["events"], "event")
+    _say(f"Scanned {videos} ({length}): {events}.")
     if totals["samples"]:
         _say(
             f"Decoded {totals['frames_decoded'] / totals['frames_total']:.1%} of the frames and "
@@ -120,21 +129,9 @@ def _show_totals(totals: Tally) -> None:
 
 
 def _show_left_out(archive: ArchiveScan) -> None:
-    if unchanged := len(archive.discovery.recordings) - len(archive.pending):
-        unread = archive.unread_before()
+    if statuses := archive.standing_statuses():
+        unread = len(statuses) - statuses.count("ok")
         note = f", {unread:,} of them partial or failed" if unread else ""
-        _say(f"Already scanned: {counted(unchanged, 'video')}{note}.")
+        _say(f"Already scanned: {counted(len(statuses), 'video')}{note}.")
     if skipped := len(archive.discovery.skipped):
         _say(f"Skipped {counted(skipped, 'other file')}; --list-skipped names them.")
-
-
-def _show_silent_cameras(archive: ArchiveScan, settings: Settings, period: Period) -> None:
-    """Silent beside the other cameras or, on a rerun that finds nothing new, beside the clock."""
-    newest = archive.discovery.newest
-    now = datetime.now(UTC)
-    latest = min(max(newest.values(), default=now), now) if archive.pending else now
-    for camera, seen in sorted((archive.last_seen() | newest).items()):
-        if period.has_camera(camera) and latest - seen > timedelta(hours=settings.silent_after_h):
-            _say(
-                f"warning: camera {camera} has delivered no footage since {seen:%Y-%m-%d %H:%M} UTC"
-            )

@@ -19,7 +19,7 @@ class SparkEngine:
 
     def __init__(self, spark: SparkSession, stall_timeout_s: float) -> None:
         self._spark, self._stall_timeout_s = spark, stall_timeout_s
-        master = spark.sparkContext.master
+        master = str(spark.sparkContext.master)
         self.shares_disk = master.startswith("local") and not master.startswith("local-cluster")
 
     def map(
@@ -75,4 +75,7 @@ def _cause(error: Exception) -> str:
     """The line of a Spark error that says what happened."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     causes = [line for line in lines if "Error:" in line or "Exception:" in line]
-    return (causes or lines or [type(error).__name__])[-1][:500]
+    cause = (causes or lines or [type(error).__name__])[-1][:500]
+    if "ModuleNotFoundError" in cause:
+        return f"{cause}; give the executors the packed environment (docs/production.md)"
+    return cause

@@ -75,7 +75,7 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSessi
     log = folder / "spark.log"
     with patch.dict(os.environ, environment), _errors_into(log):
         try:
-            return builder.config(map=dict(_LOCAL)).getOrCreate()
+            return builder.config(map={**_LOCAL, "spark.local.dir": str(folder)}).getOrCreate()
         except Exception as error:
             lines = [line for line in log.read_text(errors="replace").splitlines() if line.strip()]
             cause = lines[-1].strip() if lines else error

@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 
 import pandas as pd
-from pyspark import SparkFiles, TaskContext
+from pyspark import TaskContext
 
-import dpa
 from dpa.engine.guard import Guard
+from dpa.stages.shipping import make_room_for_kernels
 
 JOBS_SCHEMA = "task long, jobs binary"
 RESULTS_SCHEMA = "job long, result binary"
@@ -29,6 +29,9 @@ def run_jobs(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 @cache
 def _guard(stall_timeout_s: float, threads: int) -> Guard:
     """One for each Python worker, which Spark reuses, so that models and kernels load once."""
-    if not os.access(Path(dpa.__file__).parent, os.W_OK):
-        os.environ.setdefault("NUMBA_CACHE_DIR", f"{SparkFiles.getRootDirectory()}/numba")
+    # An executor's workers share this folder, and Spark removes it however they end.
+    scratch = Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0], "dpa")
+    scratch.mkdir(exist_ok=True)
+    os.environ["TMPDIR"] = str(scratch)
+    make_room_for_kernels(scratch)
     return Guard(stall_timeout_s, threads)

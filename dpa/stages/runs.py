@@ -6,125 +6,172 @@ ends with the rows that it would have had.
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dpa.archive.recording import Recording
-from dpa.detectors.stationary import Parked
-from dpa.results.folder import ResultsFolder
+from dpa.results.folder import Known, ResultsFolder
+from dpa.results.layout import CAMERAS_FOLDER
 from dpa.settings import Settings
-from dpa.stages.pending import Fingerprints, digest
-from dpa.stages.records import Calibration
+from dpa.stages.pending import CHANGED, Fingerprints
+from dpa.stages.records import Calibration, Tally
+
+_THREADS = 16
 
 
-@dataclass
-class Run:
+class _Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+_Record = TypeVar("_Record", bound=_Stored)
+
+
+class Trouble(_Stored):
+    """A partial or failed video."""
+
+    uri: str
+    status: str
+    error: str
+
+
+class Report(_Stored):
+    """What a wave adds to its run. It is saved before the commit, so no crash can lose it."""
+
+    calibrations: dict[str, Calibration]
+    totals: dict[str, int | float]
+    troubled: list[Trouble]
+
+
+class PlannedWave(_Stored):
+    uris: list[str]
+    calls: int | None  # its share of a budget that is a count
+    report: Report | None = None
+
+
+class Run(_Stored):
     scan_id: str
-    started_at: str
-    waves: list[list[str]] = field(default_factory=list)  # URIs
-    calls: list[int | None] = field(default_factory=list)  # for each wave, under a counted budget
-    cameras: dict[str, Any] = field(default_factory=dict)
-    totals: dict[str, float] = field(default_factory=dict)  # of the committed waves
+    started_at: datetime
+    waves: list[PlannedWave]
+    starting_calibrations: dict[str, Calibration]
 
-    def calibrations(self) -> dict[str, Calibration]:
-        return {
-            name: Calibration(tuple(models), tuple(Parked(*place) for place in parked))
-            for name, (models, parked) in self.cameras.items()
-        }
+    @classmethod
+    def plan(
+        cls, pending: Iterable[Recording], settings: Settings, carried: Mapping[str, Calibration]
+    ) -> Self:
+        now, waves = datetime.now(UTC), _into_waves(pending, settings)
+        cameras = {recording.camera for wave in waves for recording in wave}
+        return cls(
+            scan_id=f"{now:%Y%m%dT%H%M%S}-{secrets.token_hex(4)}",
+            started_at=now,
+            waves=[
+                PlannedWave(uris=[recording.entry.uri for recording in wave], calls=calls)
+                for wave, calls in zip(waves, _shares(waves, settings), strict=True)
+            ],
+            starting_calibrations={name: carried[name] for name in cameras & carried.keys()},
+        )
+
+    def reports(self) -> list[Report]:
+        return [wave.report for wave in self.waves if wave.report]
+
+    def learned(self) -> dict[str, Calibration]:
+        return {name: own for report in self.reports() for name, own in report.calibrations.items()}
+
+    def totals(self) -> Tally:
+        totals = Tally()
+        for report in self.reports():
+            totals.update(report.totals)
+        return totals
+
+    def troubled(self) -> list[Trouble]:
+        return [video for report in self.reports() for video in report.troubled]
+
+    def drop_uncommitted_reports(self, known: Mapping[tuple[str, str], Known]) -> None:
+        committed = {uri for (uri, _), video in known.items() if video.scan_id == self.scan_id}
+        for wave in self.waves:
+            if committed.isdisjoint(wave.uris):
+                wave.report = None
+
+    def resume(self, pending: Mapping[str, str]) -> bool:
+        """Narrow the remaining waves to the pending URIs, unless the plan lacks some of those.
+
+        The run's own failures wait for the next run, since their share of the budget is spent.
+        """
+        remaining = [wave for wave in self.waves if not wave.report]
+        planned = {uri for wave in remaining for uri in wave.uris}
+        tried = {video.uri for video in self.troubled() if pending.get(video.uri) != CHANGED}
+        if planned.isdisjoint(pending) or not pending.keys() <= planned | tried:
+            return False
+        for wave in remaining:
+            wave.uris = [uri for uri in wave.uris if uri in pending]
+        self.waves = [wave for wave in self.waves if wave.uris]
+        return True
+
+
+class _CameraFile(_Stored):
+    camera: str  # by which dpa forget finds it
+    calibration: Calibration
 
 
 class RunBook:
-    """The files under OUT/_runs and OUT/_cameras."""
+    """The files under OUT/_runs and OUT/_cameras. One that is damaged counts as missing."""
 
-    def __init__(
-        self,
-        folder: ResultsFolder,
-        sources: Sequence[str],
-        settings: Settings,
-        fingerprints: Fingerprints,
-    ) -> None:
-        self._folder, self._settings, self._fingerprints = folder, settings, fingerprints
-        relevant = settings.model_dump(exclude={"engine", "workers", "stall_timeout_s", "s3"})
-        self._uri = folder.path(f"_runs/{digest(sorted(sources), relevant)}.json")
+    def __init__(self, folder: ResultsFolder, command: Any, fingerprints: Fingerprints) -> None:
+        self._folder, self._fingerprints = folder, fingerprints
+        self._uri = folder.path(f"_runs/{fingerprints.run(command)}.json")
 
-    def open(self) -> Run:
-        """The unfinished run of this command, or a new one."""
-        if recorded := self._folder.store.read(self._uri):
-            return Run(**json.loads(recorded))
-        now = datetime.now(UTC)
-        return Run(f"{now:%Y%m%dT%H%M%S}-{secrets.token_hex(4)}", now.isoformat())
-
-    def schedule(self, run: Run, pending: Mapping[str, Recording], tried: set[str]) -> None:
-        """Keep the waves that remain, and add waves for videos that the run did not know of.
-
-        `tried` are the videos that this run has committed; its failures wait for the next run.
-        """
-        kept = [
-            ([uri for uri in uris if uri in pending and uri not in tried], calls)
-            for uris, calls in zip(run.waves, run.calls, strict=True)
-        ]
-        run.waves = [uris for uris, _ in kept if uris]
-        run.calls = [calls for uris, calls in kept if uris]
-        planned = {uri for uris in run.waves for uri in uris}
-        if not planned:
-            tried = set()
-        if fresh := [
-            each for uri, each in pending.items() if uri not in planned and uri not in tried
-        ]:
-            run.waves += _into_waves(fresh, self._settings)
-            run.calls = _shares(
-                [[pending[uri] for uri in uris] for uris in run.waves], self._settings
-            )
-        cameras = sorted({recording.camera for recording in fresh}.difference(run.cameras))
-        with ThreadPoolExecutor(16) as pool:
-            stored = pool.map(self._folder.store.read, map(self._camera_uri, cameras))
-            for camera, text in zip(cameras, stored, strict=True):
-                run.cameras[camera] = json.loads(text)["calibration"] if text else [[], []]
+    def unfinished(self) -> Run | None:
+        return self._read(self._uri, Run)
 
     def save(self, run: Run) -> None:
-        self._folder.store.write(self._uri, json.dumps(asdict(run)).encode())
+        self._write(self._uri, run)
 
-    def finish(self) -> None:
+    def carried(self, cameras: Collection[str]) -> dict[str, Calibration]:
+        """What earlier runs learned about these cameras."""
+        with ThreadPoolExecutor(_THREADS) as pool:
+            files = pool.map(lambda name: self._read(self._camera_uri(name), _CameraFile), cameras)
+            return {file.camera: file.calibration for file in files if file}
+
+    def close(self, run: Run) -> None:
+        """Hand the run's calibrations on to later runs, and remove its record."""
+        files = [_CameraFile(camera=name, calibration=own) for name, own in run.learned().items()]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(lambda file: self._write(self._camera_uri(file.camera), file), files))
         self._folder.store.delete([self._uri])
 
-    def carry_over(self, calibrations: Mapping[str, Calibration]) -> None:
-        def write(camera: str) -> None:
-            models, parked = calibrations[camera]
-            # Footage of unknown time has an axis of its own, which starts again with each run.
-            dated = [place for place in parked if place.first_s > _YEAR_S]
-            content = json.dumps({"camera": camera, "calibration": [models, dated]})
-            self._folder.store.write(self._camera_uri(camera), content.encode())
-
-        with ThreadPoolExecutor(16) as pool:
-            list(pool.map(write, calibrations))
-
     def _camera_uri(self, camera: str) -> str:
-        name = digest(self._fingerprints.camera(camera), self._settings.find, self._settings.chain)
-        return self._folder.path(f"_cameras/{name}.json")
+        return self._folder.path(f"{CAMERAS_FOLDER}/{self._fingerprints.calibration(camera)}.json")
+
+    def _read(self, uri: str, kind: type[_Record]) -> _Record | None:
+        try:
+            return kind.model_validate_json(self._folder.store.read(uri) or b"")
+        except ValidationError:
+            return None
+
+    def _write(self, uri: str, record: _Stored) -> None:
+        # The standard library keeps infinities, which pydantic would write as null.
+        self._folder.store.write(uri, json.dumps(record.model_dump(), default=str).encode())
 
 
-_YEAR_S = 365 * 86400
-
-
-def _into_waves(recordings: Iterable[Recording], settings: Settings) -> list[list[str]]:
-    waves: list[list[str]] = []
+def _into_waves(recordings: Iterable[Recording], settings: Settings) -> list[list[Recording]]:
+    waves: list[list[Recording]] = []
     size = 0
     for recording in recordings:
         size += recording.entry.size
         if not waves or len(waves[-1]) >= settings.wave_videos or size > settings.wave_gb * 1e9:
             waves.append([])
             size = recording.entry.size
-        waves[-1].append(recording.entry.uri)
+        waves[-1].append(recording)
     return waves
 
 
 def _shares(waves: list[list[Recording]], settings: Settings) -> list[int | None]:
     """A counted budget, divided half by bytes and half by videos: lengths are not known yet."""
-    if not settings.cap or not settings.cap.calls:
+    if not waves or not settings.cap or not settings.cap.calls:
         return [None] * len(waves)
     sizes = [[recording.entry.size for recording in wave] for wave in waves]
     mean = 1 + sum(map(sum, sizes)) // sum(map(len, sizes))

@@ -1,18 +1,19 @@
-"""Getting a detector's files to executors that share no disk with the driver and have no internet.
+"""Equipping executors that share no disk with the driver, have no internet and may be read-only.
 
-They travel through OUT/_work, which every worker can already reach.
+A detector's files travel through OUT/_work, which every worker can already reach.
 """
 
 import atexit
+import os
 import shutil
 import tempfile
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 
 from dpa.detectors.spec import DetectorSpec
 from dpa.errors import StorageError
-from dpa.settings import S3Settings
 from dpa.stages.records import Scan
+from dpa.storage.local import LocalStore
 from dpa.storage.store import store_for
 
 
@@ -31,17 +32,28 @@ def received(scan: Scan) -> DetectorSpec:
     """The detector's spec with files that this worker can open."""
     if not scan.shipped:
         return scan.detector
-    folder = _download(scan.shipped, f"{scan.work}model-", scan.settings.s3)
+    # Named by content, so that an executor holds one copy however often its workers restart.
+    folder = Path(tempfile.gettempdir(), f"dpa-model-{scan.detector.fingerprint}")
+    for uri in scan.shipped:
+        copy = folder / uri.removeprefix(f"{scan.work}model-")
+        if not copy.exists():
+            if (data := store_for(uri, scan.settings.s3).read(uri)) is None:
+                raise StorageError(f"the model file {uri} is missing")
+            LocalStore().write(str(copy), data)
     single = folder / Path(scan.detector.files or "").name
     return scan.detector._replace(files=str(single if single.is_file() else folder))
 
 
-@cache
-def _download(uris: tuple[str, ...], prefix: str, s3: S3Settings) -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="dpa-model-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for uri in uris:
-        if (data := store_for(uri, s3).read(uri)) is None:
-            raise StorageError(f"the model file {uri} is missing")
-        (folder / uri.removeprefix(prefix)).write_bytes(data)
-    return folder
+def make_room_for_kernels(scratch: Path | None = None) -> None:
+    """Numba refuses to load a kernel unless it can cache it, in the install or the home folder."""
+    if os.environ.get("NUMBA_CACHE_DIR") or os.access(Path(__file__).parent, os.W_OK):
+        return
+    with suppress(OSError, RuntimeError):  # the second is for a user with no home
+        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "numba").expanduser()
+        user_cache.mkdir(parents=True, exist_ok=True)
+        if os.access(user_cache, os.W_OK):
+            return
+    if scratch is None:
+        scratch = Path(tempfile.mkdtemp(prefix="dpa-"))
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    os.environ["NUMBA_CACHE_DIR"] = str(scratch / "numba")

@@ -1,15 +1,23 @@
-"""Loopback servers. A missing one skips its tests, unless DPA_REQUIRE_SERVERS is set."""
+"""Shared fixtures. A missing server skips its tests, unless DPA_REQUIRE_SERVERS is set."""
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
 
 import pytest
 
 from tests.rig.servers import NotInstalledError
 
 
+class ScanRun(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+    opened_engine: bool
+
+
 @contextmanager
-def _needing_server():
+def needing_server():
     try:
         yield
     except NotInstalledError as missing:
@@ -20,7 +28,7 @@ def _needing_server():
 def minio(tmp_path_factory):
     from tests.rig.minio import minio_server
 
-    with _needing_server(), minio_server(tmp_path_factory.mktemp("minio")) as server:
+    with needing_server(), minio_server(tmp_path_factory.mktemp("minio")) as server:
         yield server
 
 
@@ -47,8 +55,48 @@ def trino(minio, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("trino")
     with (
-        _needing_server(),
+        needing_server(),
         Proxy(minio.endpoint) as traffic,
         trino_server(folder, traffic.endpoint) as connection,
     ):
         yield connection, traffic
+
+
+@pytest.fixture(scope="session")
+def tiny_archive(tmp_path_factory):
+    """A folder with `videos` and `truth.csv`, not to be changed."""
+    from tests.rig.archive import write_archive
+
+    folder = tmp_path_factory.mktemp("tiny")
+    write_archive(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _warm_engine():
+    from dpa.engine.local import LocalEngine
+
+    with LocalEngine(1, stall_timeout_s=120) as engine:
+        yield engine
+
+
+@pytest.fixture
+def run_scan(_warm_engine, monkeypatch, capsys, tmp_path):
+    """Runs `dpa scan` in this process. All runs share one worker, which is slow to start."""
+    from jobs.cli import main
+
+    def scan(source, out, *options, config=""):
+        engines = []
+
+        def open_engine(*_):
+            engines.append(_warm_engine)
+            return nullcontext(_warm_engine)
+
+        monkeypatch.setattr("jobs.engines.LocalEngine", open_engine)
+        settings = tmp_path / "settings.toml"
+        settings.write_text(config)
+        with pytest.raises(SystemExit) as ended:
+            main(["scan", *map(str, (source, "--out", out, "--config", settings, *options))])
+        return ScanRun(ended.value.code, *capsys.readouterr(), bool(engines))
+
+    return scan

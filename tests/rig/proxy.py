@@ -17,7 +17,6 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 _PIECE = 1 << 20
-_SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Reduce your request rate.</Message></Error>"
 
 
 class Request(NamedTuple):
@@ -31,13 +30,14 @@ class Request(NamedTuple):
 class Proxy:
     """`throttle` and `cut` are the shares of requests that get a 503 or half an answer.
 
-    They, `latency_s` and `before` (called with each Request before it is passed on) may be
-    changed while the proxy runs.
+    They, `latency_s`, `before` (called with each Request before it is passed on) and `denies`
+    (says which Requests get a 403) may be changed while the proxy runs.
     """
 
     def __init__(self, upstream, latency_s=0.0, throttle=0.0, cut=0.0, seed=0, before=None):
         self.upstream = urlsplit(upstream).netloc
         self.latency_s, self.throttle, self.cut, self.before = latency_s, throttle, cut, before
+        self.denies = None
         self.requests = []
         self._random = random.Random(seed)
         self._server = _Server(("127.0.0.1", 0), _Relay)
@@ -98,14 +98,21 @@ class _Relay(BaseHTTPRequestHandler):
         if proxy.latency_s:
             time.sleep(proxy.latency_s)
         if request.fault == "throttle":
-            self.send_head(503, [("Content-Length", str(len(_SLOW_DOWN)))])
-            self.wfile.write(b"" if self.command == "HEAD" else _SLOW_DOWN)
+            self.refuse(503, "SlowDown", "Reduce your request rate.")
+            return
+        if proxy.denies and proxy.denies(request):
+            self.refuse(403, "AccessDenied", f"Not for {headers.get('authorization')}")
             return
         # The client's Host header goes on unchanged, since its signature covers it.
         self.upstream.request(self.command, self.path, body or None, headers)
         self.pass_on(self.upstream.getresponse(), request)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def refuse(self, status, code, message):
+        body = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode()
+        self.send_head(status, [("Content-Length", str(len(body)))])
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def pass_on(self, response, request):
         headers = [pair for pair in response.getheaders() if pair[0].lower() != "transfer-encoding"]
