@@ -11,9 +11,9 @@ from dpa.archive.discover import discover
 from dpa.archive.period import Period
 from dpa.detectors.catalog import prepare_detector
 from dpa.errors import UsageError
-from dpa.settings import load_settings
+from dpa.settings import Settings, load_settings
 from dpa.stages.records import Calibration, Scan, fitted_models
-from dpa.stages.wave import Wave
+from dpa.stages.wave import Wave, WaveResult
 
 
 class Event(NamedTuple):
@@ -54,14 +54,7 @@ def scan_video(
     video raises VideoError or StorageError. A partly readable one gives its events and a warning.
     """
     chosen = load_settings(None if config is None else os.fspath(config), **settings)
-    recordings = discover([os.fspath(path)], None, chosen, Period.parse()).recordings
-    if len(recordings) != 1:
-        raise UsageError(f"{path} holds {len(recordings)} videos: scan_video takes one")
-    detector = prepare_detector(chosen, [recordings[0].entry.uri])
-    carried = {recordings[0].camera: Calibration(fitted_models(chosen))}
-    with tempfile.TemporaryDirectory(prefix="dpa-") as work:
-        wave = Wave(Scan(chosen, detector, f"{work}/"), _ThisProcess())
-        rows, _, tally = wave.run(recordings, carried, chosen.cap and chosen.cap.calls)
+    rows, _, tally = scan_inline(os.fspath(path), chosen)
     if error := rows["videos"][0]["error"]:
         warnings.warn(f"{path} was only partly read: {error}", stacklevel=2)
     if tally["budget"] < tally["calls_to_cover"]:
@@ -70,3 +63,15 @@ def scan_video(
             f"the budget is too small: covering {path} takes {needed} calls", stacklevel=2
         )
     return [Event(*map(row.get, Event._fields)) for row in rows["events"]]  # type: ignore[arg-type]
+
+
+def scan_inline(path: str, settings: Settings) -> WaveResult:
+    """A wave of one video, in this process."""
+    recordings = discover([path], None, settings, Period.parse()).recordings
+    if len(recordings) != 1:
+        raise UsageError(f"{path} holds {len(recordings)} videos: scan_video takes one")
+    detector = prepare_detector(settings, [recordings[0].entry.uri])
+    carried = {recordings[0].camera: Calibration(fitted_models(settings))}
+    with tempfile.TemporaryDirectory(prefix="dpa-") as work:
+        wave = Wave(Scan(settings, detector, f"{work}/"), _ThisProcess())
+        return wave.run(recordings, carried, settings.cap.calls if settings.cap else None)

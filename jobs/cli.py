@@ -35,8 +35,7 @@ def _app() -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_about)
     for name in _COMMANDS:
-        if os.path.exists(f"{os.path.dirname(__file__)}/commands/{name}.py"):  # TEMPORARY
-            app.command(name)(getattr(import_module(f"jobs.commands.{name}"), name))
+        app.command(name)(getattr(import_module(f"jobs.commands.{name}"), name))
     return app
 
 

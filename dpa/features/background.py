@@ -12,7 +12,8 @@ from dpa.features.light import LEVEL, fit_light, residual
 _LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[
     :, None, None
 ]  # luma, chroma, chroma
-_SPREADS = 4.0  # tolerance over a pixel's upper-quartile departure
+_MOST_TOLERANCE = np.array([100, 30, 30], np.uint8)[:, None, None]
+_SPREADS = 5.0  # tolerance over a pixel's mean departure: four sigmas
 _JITTER = 0.3  # of the local contrast: edges shimmer with vibration, focus and compression
 _PALE = 180
 _RELIGHT_DOUBT = 0.2
@@ -42,16 +43,15 @@ def learn_background(
     The empty pictures were picked for being alike, so the pairs tell how restless the scene is.
     """
     planes = _ranked(pictures, (len(pictures) - 1) // 2)
-    # With few pictures a passer-by would be in the upper quartile.
-    share = 0.75 if len(pictures) >= 8 else 0.5
-    strays, noise = _departures([(picture, planes) for picture in pictures], share)
+    strays, noise = _departures([(picture, planes) for picture in pictures], 0.5)
     if len(pairs) >= 3:
-        strays = np.maximum(strays, _departures(pairs, 0.5 if len(pairs) >= 8 else 0.3)[0])
+        # Water is never still; a busy lane is, now and then, and must stay watched.
+        strays = np.maximum(strays, _departures(pairs, 0.15)[0])
     contrast = cv2.morphologyEx(_flat(planes), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     tolerance = np.maximum(
         cv2.convertScaleAbs(strays, alpha=_SPREADS), cv2.convertScaleAbs(contrast, alpha=_JITTER)
     )
-    tolerance = np.maximum(tolerance.reshape(planes.shape), _LEAST_TOLERANCE)
+    tolerance = tolerance.reshape(planes.shape).clip(_LEAST_TOLERANCE, _MOST_TOLERANCE)
     # Near white some colour has clipped, so the hue swings with the exposure.
     tolerance[1:] = np.maximum(tolerance[1:], (np.maximum(planes[0], _PALE) - _PALE) // 2)
     return Background(planes, tolerance, noise)
@@ -60,16 +60,16 @@ def learn_background(
 def _departures(
     pairs: list[tuple[np.ndarray, np.ndarray]], share: float
 ) -> tuple[np.ndarray, float]:
-    """A quantile of each pixel's difference within the pairs, light aside, and the usual noise."""
+    """A quantile over pairs of the mean difference near each pixel, light aside, and the usual noise."""
     whole_levels = np.full_like(pairs[0][0], LEVEL)
     departures, noises = np.empty((len(pairs), *whole_levels.shape), np.uint8), []
     for (picture, other), departure in zip(pairs, departures, strict=True):
         light, _, noise = fit_light(picture, other)
         signed, _ = residual(picture, other, light, whole_levels, 1.0, 1.0, 0.0)
-        cv2.convertScaleAbs(_flat(signed), _flat(departure), beta=-128)
+        cv2.blur(cv2.convertScaleAbs(_flat(signed), beta=-128), (9, 9), _flat(departure))
         noises.append(noise)
     ranked = _ranked(departures, int((len(pairs) - 1) * share))
-    return cv2.blur(_flat(ranked), (7, 7)), float(np.median(noises))
+    return _flat(ranked), float(np.median(noises))
 
 
 def _flat(planes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from dpa.features.light import LEVEL
+from dpa.features.sway import SWAY, is_swaying, within
 
 # The usual 3x3 opening would erase a distant walker.
 _OPENING, _CLOSING = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -17,9 +18,6 @@ _LEAST_OUTLINE = 1.0  # sharp pixels over the root of the area; a square has abo
 _SHARP = 1.2  # tolerances across two pixels
 _DARK = 16.0  # grey levels added before taking ratios
 _MOST_BLOBS = 100
-_GRAIN = 8  # grey levels, over the three planes, that are no error
-_SWAY = 6  # pixels by which a mast, a branch or the camera may move
-_SWAY_EXPLAINS, _PER_PIXEL = 0.6, 0.05  # the share of the mismatch that may remain
 
 
 class Comparison(NamedTuple):
@@ -76,7 +74,7 @@ def find_blobs(mask: np.ndarray, comparison: Comparison) -> list[Blob]:
         x, y, w, h, area = statistics[label].tolist()
         if area < _LEAST_PIXELS:
             break
-        if min(x + w, y + h, width - x, height - y) < _SWAY < min(width, height) / 8:
+        if min(x + w, y + h, width - x, height - y) < SWAY < min(width, height) / 8:
             continue  # a sliver at the border may have swayed in from outside
         planes, expected, _, strength, tolerance = comparison
         mass, sharp = _measure(planes, expected, tolerance, strength, labels, label, (x, y, w, h))
@@ -85,7 +83,7 @@ def find_blobs(mask: np.ndarray, comparison: Comparison) -> list[Blob]:
         mass /= max(1.0, unrest / 1.5) ** 2
         if mass < _LEAST_MASS or sharp < _LEAST_OUTLINE * area**0.5:
             continue
-        if not _is_swaying(planes, expected, labels, label, (x, y, w, h), area):
+        if not is_swaying(planes, expected, labels, label, (x, y, w, h), area):
             box = x / width, y / height, w / width, h / height
             blobs.append(Blob(area / mask.size, mass / (mass + _LEAST_MASS), box))
     return blobs
@@ -113,8 +111,8 @@ def _measure(
                 continue
             mass += max(strength[row, column] - float(LEVEL), 0.0)
             for down, right in ((0, 1), (1, 0)):
-                a = _within(row - down, height), _within(column - right, width)
-                b = _within(row + down, height), _within(column + right, width)
+                a = within(row - down, height), within(column - right, width)
+                b = within(row + down, height), within(column + right, width)
                 ours, theirs = planes[0][a] + _DARK, expected[0][a] + _DARK
                 other, others = planes[0][b] + _DARK, expected[0][b] + _DARK
                 step = 2 * abs(ours * others - other * theirs) / (theirs + others)
@@ -127,55 +125,3 @@ def _measure(
                     sharp += 1
                     break
     return mass / LEVEL, sharp
-
-
-@njit(cache=True)
-def _is_swaying(
-    planes: np.ndarray,
-    expected: np.ndarray,
-    labels: np.ndarray,
-    label: int,
-    box: tuple[int, int, int, int],
-    area: int,
-) -> bool:
-    """Whether a component and its surroundings are mostly the background, moved a little."""
-    (height, width), (x, y, w, h) = labels.shape, box
-    step = max(1, int(np.sqrt(area / 60)))
-    errors = np.zeros((2 * _SWAY + 1, 2 * _SWAY + 1), np.int64)
-    for row in range(max(y - 2, 0), min(y + h + 2, height), step):
-        for column in range(max(x - 2, 0), min(x + w + 2, width), step):
-            near = False
-            for down, right in ((0, 0), (0, 2), (0, -2), (2, 0), (-2, 0)):
-                near |= labels[_within(row + down, height), _within(column + right, width)] == label
-            if not near:
-                continue
-            unmoved = _mismatch(planes, expected, row, column, row, column)
-            for down in range(-_SWAY, _SWAY + 1):
-                for right in range(-_SWAY, _SWAY + 1):
-                    source = _within(row + down, height), _within(column + right, width)
-                    error = _mismatch(planes, expected, row, column, source[0], source[1])
-                    if source != (row + down, column + right):  # what lies outside is unknown
-                        error = min(error, unmoved // 4)
-                    errors[down + _SWAY, right + _SWAY] += error
-    for down in range(-_SWAY, _SWAY + 1):
-        for right in range(-_SWAY, _SWAY + 1):
-            # The further the move, the likelier a chance match, so the better it must be.
-            share = _SWAY_EXPLAINS - _PER_PIXEL * max(abs(down), abs(right))
-            if errors[down + _SWAY, right + _SWAY] < share * errors[_SWAY, _SWAY]:
-                return True
-    return False
-
-
-@njit(cache=True, inline="always")
-def _mismatch(
-    planes: np.ndarray, expected: np.ndarray, row: int, column: int, to_row: int, to_column: int
-) -> int:
-    error = -_GRAIN
-    for plane in range(3):
-        error += abs(np.int64(planes[plane, row, column]) - expected[plane, to_row, to_column])
-    return max(error, 0)
-
-
-@njit(cache=True)
-def _within(index: int, size: int) -> int:
-    return min(max(index, 0), size - 1)

@@ -25,6 +25,8 @@ def clock_lines(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[int, i
         near_edge = y + h < _MARGIN * height or y > (1 - _MARGIN) * height
         if not near_edge or not 5 <= h <= _TALLEST_TEXT * height + 4:
             continue
+        if any(np.ptp(luma[y : y + h, x : x + w]) <= _STROKE_CONTRAST for luma, _ in pairs):
+            continue  # a distant lane is sometimes empty; a digit is always there
         # Water, leaves and crowds change above and below as well; text does not.
         around = changes[max(y - h, 0) : y + 2 * h, max(x - h, 0) : x + w + h].astype(float)
         line = changes[max(y - 2, 0) : y + h + 2, max(x - h, 0) : x + w + h]

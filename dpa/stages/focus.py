@@ -51,12 +51,13 @@ def _candidates(footage: Footage, sightings: Sequence[Sighting]) -> list[Sightin
 
     def worth(sighting: Sighting) -> float:
         sample, box = sighting
-        is_whole = min(box.x, box.y, 1 - box.x - box.w, 1 - box.y - box.h) > 0.005
+        margin = min(box.x, box.y, 1 - box.x - box.w, 1 - box.y - box.h)
+        in_view = 1.5 + margin if margin > 0.005 else 1
         cost = float(footage.notes.track.cost[sample])
         if cost > 1 and footage.is_at_hand(footage.neighbours(footage.survey.frames[[sample]])[0]):
             cost = 1
         size = (box.w * box.h) ** 0.25
-        return box.score * size * (1.5 if is_whole else 1) / (1 + cost / _FRAMES_WORTH_A_VIEW)
+        return box.score * size * in_view / (1 + cost / _FRAMES_WORTH_A_VIEW)
 
     best, *others = sorted(sightings, key=worth, reverse=True)
     elsewhere = [

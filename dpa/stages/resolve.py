@@ -13,6 +13,7 @@ from dpa.stages.focus import Sighting, focus_events
 from dpa.stages.footage import Footage
 from dpa.stages.records import Inspected, Row, timed
 
+_FAINT_MOTION = 0.75
 _PROBABILITY_BANDS = (0.1, 0.5, 0.9)
 
 
@@ -32,13 +33,18 @@ def resolve_part(
             resolution = resolve(notes.track, said, model, settings)
         missed.append(float(resolution.expected_missed_events))
         rows["timeline"] += _timeline(find, resolution, said, notes.track.readable, edges_s)
-        for first, stop, confidence in resolution.events:
-            span = {"start_s": edges_s[first], "end_s": edges_s[stop]}
-            rows["events"].append({"find": find, **span, "confidence": confidence})
-            sightings.append([])
+        for first, stop, peak in resolution.events:
+            seen = []
             for sample in (first + np.flatnonzero(said[first:stop] == 1)).tolist():
                 own = [box for box in counted[sample] if box.label == find]
-                sightings[-1].append((sample, max(own, key=lambda box: box.w * box.h * box.score)))
+                seen.append((sample, max(own, key=lambda box: box.w * box.h * box.score)))
+            score = max(box.score for _, box in seen)
+            if _is_flicker(footage, edges_s[stop] - edges_s[first], score):
+                continue
+            sightings.append(seen)
+            # The chain says whether the detector would agree; the score, whether it is right.
+            span = {"start_s": edges_s[first], "end_s": edges_s[stop]}
+            rows["events"].append({"find": find, **span, "confidence": round(peak * score, 4)})
     for event, focus in zip(rows["events"], focus_events(footage, sightings), strict=True):
         event.update(focus)
     for sample in {footage.survey.frames[sample]: sample for sample in counted}.values():
@@ -59,6 +65,12 @@ def resolve_part(
     elif not notes.track.readable.any():
         damage.insert(0, "no frame could be decoded cleanly")
     return Inspected(rows, index.covered_s(settings.min_event_s), missed, damage)
+
+
+def _is_flicker(footage: Footage, length_s: float, score: float) -> bool:
+    """Motion that is both brief and faint is a glint or a ripple. Either alone may be somebody."""
+    is_brief = length_s < footage.scan.settings.min_event_s / 2
+    return footage.scan.detector.name == "motion" and is_brief and score < _FAINT_MOTION
 
 
 def _edges_s(footage: Footage) -> list[float]:

@@ -3,6 +3,7 @@
 import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from typing import Any, cast
 
 import av
@@ -37,6 +38,9 @@ def open_container(
 ) -> Iterator[InputContainer]:
     """Open by content, never by name. With a known format, skip learning about the streams."""
     options = _SAFE | ({"analyzeduration": "1", "fpsprobesize": "0"} if known_format else {})
+    if reader.read_at(8, 4) == b"AVI ":
+        # AVI counts frames for a clock, so past a hole only its index knows the time.
+        options["fflags"] = "+sortdts"
     reader.seek(0)
     try:
         container = av.open(
@@ -90,8 +94,10 @@ def seek_before(container: InputContainer, stream: VideoStream, position: int) -
             return
         container.seek(0, stream=stream)  # Matroska loads its cues on the first seek
         entries: Any = stream.index_entries
-        if later := bisect.bisect_left(entries, position, key=lambda entry: entry.pos):
-            container.seek(entries[later - 1].timestamp, stream=stream)
+        if later := bisect.bisect_left(entries, position, key=attrgetter("pos")):
+            # Entries in one Matroska cluster share its position, so take the first of them.
+            first = bisect.bisect_left(entries, entries[later - 1].pos, key=attrgetter("pos"))
+            container.seek(entries[first].timestamp, stream=stream)
 
 
 def _why_unreadable(reader: RangeReader, error: av.FFmpegError) -> str:

@@ -50,8 +50,7 @@ class Demuxer:
         # A raw stream's container rate is made up, so the codec's own comes first.
         rates = (context.framerate, stream.guessed_rate)[:: 1 if self._is_stream else -1]
         self.frame_s = 1 / float(next((rate for rate in rates if rate), 25))
-        self._reorders = context.has_b_frames
-        self._stamps_are_dts = format_name(container) in _NO_PRESENTATION_TIMES
+        self._format = format_name(container)
         self._has_units = context.name in ("h264", "hevc")
         self._offset_s: float | None = None
         self._clock_s = -self.frame_s  # the last packet's time
@@ -126,11 +125,14 @@ class Demuxer:
         return skipped
 
     def _timed(self, run: Run) -> Run:
-        untimed = self._stamps_are_dts or any(packet.pts is None for packet in run.packets)
-        run.unordered = self._reorders and untimed
+        given = [packet.pts for packet in run.packets if packet.pts is not None]
+        untimed = self._format in _NO_PRESENTATION_TIMES or len(given) < len(run.packets)
+        # In a program stream FFmpeg guesses most timestamps, and errs where frames are reordered.
+        untimed |= self._format == "mpeg" and given != sorted(given)
+        run.unordered = untimed and self._stream.codec_context.has_b_frames
         ticks = [p.dts if run.unordered or p.pts is None else p.pts for p in run.packets]
         stamps = [None if tick is None else tick * self._tick_s for tick in ticks]
-        reorder_s = max(1.0, _REORDER_FRAMES * self.frame_s) if self._reorders else 0.0
+        reorder_s = max(1.0, _REORDER_FRAMES * self.frame_s)
         before_s = self.latest_s
         for index, stamp in enumerate(stamps):
             time_s = self._clock_s + self.frame_s
@@ -141,8 +143,9 @@ class Demuxer:
                 if not (self._is_stream and _is_stray(stamps, index, step_s)):
                     reset = self._is_stream and step_s > _LONGEST_PAUSE_S and not run.skipped_bytes
                     # A keyframe is shown after all that precedes it, whatever the reordering.
-                    slack_s = 0.0 if index == 0 and run.is_entry else reorder_s
-                    if reset or (step_s < -slack_s - self.frame_s and self._may_restart(step_s)):
+                    at_keyframe = index == 0 and run.is_entry
+                    went_back = step_s < -(0.0 if at_keyframe else reorder_s) - self.frame_s
+                    if reset or (went_back and self._may_restart(step_s, at_keyframe)):
                         self._offset_s = max(self.latest_s + self.frame_s, time_s) - stamp
                     time_s = stamp + self._offset_s
             self._clock_s = time_s
@@ -152,9 +155,9 @@ class Demuxer:
         check_pace(run.first + len(run.packets), self.latest_s)
         return run
 
-    def _may_restart(self, step_s: float) -> bool:
-        """Indexed files can reorder across long pauses, so only streams restart freely."""
-        return self._is_stream or not self._reorders or step_s < -_LONGEST_PAUSE_S
+    def _may_restart(self, step_s: float, at_keyframe: bool) -> bool:
+        """Within a GOP, an indexed file may be reordering frames across a long pause."""
+        return self._is_stream or at_keyframe or step_s < -_LONGEST_PAUSE_S
 
     def _find_loss(self, run: Run, before_s: float) -> None:
         """A gap in time is lost footage if the bytes show it too; otherwise it is a pause."""

@@ -1,7 +1,9 @@
 """Pictures kept for later: in memory while they are few, then in a temporary file."""
 
 import os
-from tempfile import SpooledTemporaryFile
+from functools import cached_property
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 
@@ -14,7 +16,10 @@ class Shelf:
     def __init__(self) -> None:
         self._held: dict[int, np.ndarray] = {}
         self._offsets: dict[int, int] = {}
-        self._file = SpooledTemporaryFile(1)  # noqa: SIM115 - closed by close()
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        return TemporaryFile()
 
     def __contains__(self, number: int) -> bool:
         return number in self._held or number in self._offsets
@@ -29,11 +34,11 @@ class Shelf:
     def __getitem__(self, number: int) -> np.ndarray:
         if number in self._held:
             return self._held[number]
-        picture = np.empty_like(next(iter(self._held.values())))
+        like = next(iter(self._held.values()))
         self._file.seek(self._offsets[number])
-        self._file.readinto(picture.data)
-        return picture
+        return np.frombuffer(bytearray(self._file.read(like.nbytes)), np.uint8).reshape(like.shape)
 
     def close(self) -> None:
         self._held.clear()
-        self._file.close()
+        if self._offsets:
+            self._file.close()

@@ -24,6 +24,9 @@ _FEWEST_PICTURES = 5
 _FALSE_ALARMS = 3
 _SHORTEST_LOSS_S = 0.5
 _ESTIMATE_AFTER_S = 60.0
+_UNDECODABLE = (
+    "no frame could be decoded: it is damaged, encrypted, or past the limit of 8192x8192 pixels"
+)
 
 OnPicture = Callable[[int, av.VideoFrame, Display], None]
 
@@ -78,9 +81,11 @@ class _Sweep:
         self._container, self._span, self._file_size = container, span, file_size
         self._stream = stream = containers.video_stream(container)
         limits.check_picture_size(stream.width, stream.height)
+        if not stream.width and not containers.is_stream(container):
+            raise VideoError(_UNDECODABLE)
         self._claimed_s = containers.claimed_end_s(container, stream)
         if self._claimed_s:
-            limits.check_pace(0, self._claimed_s - float((container.start_time or 0) / 1e6))
+            limits.check_pace(0, max(0, self._claimed_s - (container.start_time or 0) / 1e6))
             if on_picture:  # a background needs a few pictures, however short the clip
                 gap_s = min(gap_s, self._claimed_s / _FEWEST_PICTURES)
         if span.start:
@@ -121,6 +126,7 @@ class _Sweep:
             key_failed = not thorough and run.first not in self._shown
             if run.is_entry and (skimmed or not thorough):
                 self._show(self._decoder.drain())
+                del self._decoder.errors[errors:]  # real ones will come again
                 if skimmed:
                     self._decode_whole(skimmed)
             self._decode_whole(run)
@@ -162,7 +168,9 @@ class _Sweep:
         end_s = (
             following.times_s[0] if following else self._demuxer.latest_s + self._demuxer.frame_s
         )
-        if not shown or (self._display and end_s - self._last_due_s <= self._gap_s):
+        # The second keyframe is always tried, to learn whether keyframes stand alone.
+        can_wait = self._display and len(self._tables) > 2
+        if not shown or (can_wait and end_s - self._last_due_s <= self._gap_s):
             return []
         picks, limit = [0], len(shown)
         while end_s - shown[0][0] > self._gap_s and limit > 1:
@@ -205,7 +213,7 @@ class _Sweep:
                 self._on_picture(number, frame, self._display)
 
     def _index(self) -> PacketIndex:
-        if not self._tables and self._span.start:
+        if not self._tables and len(self._span) < self._file_size:
             raise NoKeyframe
         if not self._tables:
             raise VideoError("the file has a header but no frames: the recording did not start")
@@ -214,19 +222,18 @@ class _Sweep:
         shown = np.fromiter(self._shown, np.int64)
         packets["decoded"][shown] = True
         if self._unordered:
-            times_s[shown] = np.sort(times_s[shown])
+            times_s[shown] = np.sort(times_s[shown]) + 1e-9 * np.arange(len(shown))  # no ties
         if self._first_dependent is not None:
             packets["is_entry"][self._first_dependent :] = False
         if packets["is_entry"][0]:
             packets["hidden"] |= times_s < times_s[0]  # an open GOP's first frames
         if self._display is None and self._span == range(self._file_size):
-            limits.check_picture_size(self._stream.width, self._stream.height)
-            raise VideoError("no frame could be decoded: it is damaged, encrypted or too large")
+            raise VideoError(_UNDECODABLE)
         origin_s = float(times_s[~packets["hidden"]].min(initial=self._demuxer.latest_s))
         times_s -= origin_s
         header = Header(
             containers.format_name(self._container),
-            self._codec,
+            self._codec._replace(reorder_depth=self._stream.codec_context.reorder_depth),
             self._display or Display(max(self._codec.width, 1), max(self._codec.height, 1), 0),
             self._duration_s(origin_s, times_s),
             self._span.start,

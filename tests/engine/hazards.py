@@ -1,0 +1,39 @@
+"""Jobs and detectors that go wrong, for worker processes to import."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from dpa.detectors.interface import Box
+from dpa.engine import heartbeat
+
+
+def misbehave(how):
+    if how == "crash":
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if how == "hang":
+        signal.pause()
+    if how == "slow":
+        for _ in range(15):
+            time.sleep(0.1)
+            heartbeat.beat()
+    if how == "raise":
+        raise ValueError("no good")
+    return how
+
+
+class ByName:
+    """Finds dark walkers, and misbehaves as the video's name says."""
+
+    def detect(self, frames):
+        misbehave(Path(frames[0].uri).stem)
+        print("chatter")
+        return [[Box("person", 0.9, 0.4, 0.5, 0.2, 0.3)] * int(f.image.min() < 40) for f in frames]
+
+
+class Broken:
+    def detect(self, frames):
+        with Path(os.environ["TRIED"]).open("a") as file:
+            print(frames[0].uri, file=file)
+        raise RuntimeError("the licence server is down")
