@@ -51,7 +51,8 @@ dist: .venv/.dev build/environment/.installed
 	$(BIN)/python -m build --quiet --wheel
 	build/environment/bin/python $(INSTALL) --no-deps --force-reinstall dist/*.whl
 	$(BIN)/venv-pack --quiet -p build/environment --compress-level 1 -o dist/environment.tar.gz
-	cp jobs/scan.py dist/
+	cp jobs/scan.py conf/spark.properties dist/
+	chmod a+r dist/*
 	@ls dist/*
 
 experiments: .venv/.dev

@@ -1,0 +1,33 @@
+"""A nightly scan and compaction, for Airflow 3. See docs/production.md."""
+
+from datetime import UTC, datetime, timedelta
+
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import DAG
+
+SOURCE, OUT = "s3://my-videos/cameras", "s3://my-results/results"
+SUBMIT = "/opt/spark/bin/spark-submit --master spark://my-master:7077"
+HOME = "/opt/dpa"
+
+with DAG(
+    "dpa_nightly",
+    schedule="30 2 * * *",
+    start_date=datetime(2026, 1, 1, tzinfo=UTC),
+    catchup=False,  # one scan takes up whatever earlier nights missed
+    max_active_runs=1,
+    default_args={"retries": 2, "retry_delay": timedelta(minutes=10)},  # a retry resumes
+):
+    scan = BashOperator(
+        task_id="scan",
+        bash_command=(
+            f"{SUBMIT} --properties-file {HOME}/spark.properties {HOME}/scan.py "
+            f"{SOURCE} --out {OUT}"
+        ),
+        skip_on_exit_code=3,  # done, but some video was unreadable: visible, and not retried
+    )
+    compact = BashOperator(
+        task_id="compact",
+        bash_command=f"{HOME}/environment/bin/python -m jobs.cli compact {OUT}",
+        trigger_rule="none_failed",
+    )
+    scan >> compact
