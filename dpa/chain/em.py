@@ -4,12 +4,13 @@ Which samples were asked depends only on what had been observed, so the likeliho
 correction for it, whereas counting the anchors would be biased.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dpa.chain.contexts import Context
-from dpa.chain.inference import Evidence, Observed, Posterior, Tables
+from dpa.chain.inference import Evidence, Posterior, Tables
 from dpa.chain.kernels import count_switches
 from dpa.chain.model import ChainModel
 from dpa.chain.priors import prior_weights
@@ -17,7 +18,9 @@ from dpa.chain.priors import prior_weights
 _MAX_ROUNDS = 40
 _TOLERANCE = 0.01  # nats
 _ERRATIC = 0.06  # below this error rate, flickers are taken to be real
-_PROOF = 2.0  # nats
+_BY_ERROR = 0.8  # at most this share of their disagreement
+_ERRING = (0.1, 0.9)  # the prior of a detector that is suspected
+_PROOF = 4.0  # nats
 _LEAST = 1e-7
 # However clean the answers were, the next may be wrong. At 0.5 the states would swap meaning.
 _FALSE_ALARMS, _HITS = (0.0005, 0.45), (0.55, 0.998)
@@ -35,14 +38,33 @@ def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
     would hide them. So the error rates move only if neighbouring frames are seen to disagree.
     """
     weights = prior_weights(prior, sample_rate)
-    if _is_erratic(prior):
-        return _climb(evidence, prior, weights)
-    trusting = _climb(evidence, prior, weights._replace(detector=np.zeros(())))
-    if not _neighbours_disagree(evidence.answers):
+    held = weights._replace(detector=np.zeros(()))
+    trusting = _climb(evidence, prior, held)
+    adjacent = np.flatnonzero(np.diff(evidence.answers.samples) == 1)
+    first, second = evidence.answers.value[adjacent], evidence.answers.value[adjacent + 1]
+    if _is_erratic(prior) or not _disagree(first, second):
         return trusting
-    doubting = _climb(evidence, prior, weights, np.tile([2 * _ERRATIC, 1 - 2 * _ERRATIC], (3, 1)))
-    proven = _is_erratic(doubting.model) and doubting.objective > trusting.objective + _PROOF
-    return doubting if proven else trusting
+    doubting = _climb(evidence, prior.model_copy(update={"detector": (_ERRING,) * 3}), weights)
+    if not _is_erratic(doubting.model) or doubting.objective < trusting.objective + _PROOF:
+        return trusting
+
+    # Errors alone cannot part neighbours more often than they were seen to part.
+    detector = Tables.of(doubting.model).detector
+    false_alarm, hit = detector[0]
+    present = np.clip((first.mean() - false_alarm) / (hit - false_alarm), 0, 1)
+    excess = errors_part(detector[0], present) / (_BY_ERROR * np.mean(first != second))
+    if excess <= 1:
+        return doubting
+    tamed = Tables.of(prior)._replace(detector=[0, 1] + (detector - [0, 1]) / excess)
+    return Fit(
+        _climb(evidence, _bounded(tamed).model(**dict(prior)), held).model, doubting.objective
+    )
+
+
+def errors_part(detector: Sequence[float], present: float) -> float:
+    """The probability that two answers about the same state differ."""
+    false_alarm, hit = detector
+    return 2 * ((1 - present) * false_alarm * (1 - false_alarm) + present * hit * (1 - hit))
 
 
 def _is_erratic(model: ChainModel) -> bool:
@@ -50,18 +72,14 @@ def _is_erratic(model: ChainModel) -> bool:
     return max(false_alarm, 1 - hit) > _ERRATIC
 
 
-def _neighbours_disagree(answers: Observed) -> bool:
-    """Whether answers change between adjacent samples more often than states plausibly do."""
-    adjacent = np.diff(answers.samples) == 1
-    first, second = answers.value[:-1][adjacent], answers.value[1:][adjacent]
+def _disagree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether pairs of adjacent answers differ more often than states plausibly do."""
     changes = np.count_nonzero(first != second)
     pairs = min(np.count_nonzero(first == state) for state in (0, 1))
     return changes / 2 - np.sqrt(changes) / 2 > 2 * _ERRATIC * pairs + 1
 
 
-def _climb(
-    evidence: Evidence, prior: ChainModel, weights: Tables, first_detector: np.ndarray | None = None
-) -> Fit:
+def _climb(evidence: Evidence, prior: ChainModel, weights: Tables) -> Fit:
     """EM. With most states hidden its steps are short, so they are stretched while that pays."""
     centre = Tables.of(prior)
 
@@ -69,8 +87,7 @@ def _climb(
         posterior = evidence.posterior(tables)
         return posterior, posterior.log_evidence - _divergence(centre, tables, weights)
 
-    tables = centre if first_detector is None else centre._replace(detector=first_detector)
-    stretch = 1.0
+    tables, stretch = centre, 1.0
     posterior, objective = assess(tables)
     for _ in range(_MAX_ROUNDS):
         plain = maximise(evidence, posterior, tables, centre, weights)

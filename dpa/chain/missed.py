@@ -8,6 +8,7 @@ helps, the estimate uses switching rates measured on pairs of answers one shorte
 import numpy as np
 
 from dpa.chain.contexts import Context
+from dpa.chain.em import errors_part
 from dpa.chain.inference import Evidence, Tables
 from dpa.chain.kernels import hidden_runs
 from dpa.chain.model import ChainModel, event_samples
@@ -29,9 +30,7 @@ def measure_turnover(model: ChainModel, anchors: np.ndarray, settings: Settings)
     if model.edges or not paired.any():
         return model.turnover
     rise, fall = model.switch[Context.PLAIN]
-    false_alarm, hit = model.detector[0]
-    present = rise / (rise + fall)
-    by_error = 2 * ((1 - present) * false_alarm * (1 - false_alarm) + present * hit * (1 - hit))
+    by_error = errors_part(model.detector[0], rise / (rise + fall))
     changes = (np.mean(first[paired] != second[paired]) - by_error) * paired.sum()
     # Answers a few anchors apart share their hour's level of activity, and little else.
     said = anchors[anchors != UNASKED]

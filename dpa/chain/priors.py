@@ -36,7 +36,7 @@ _PER_SAMPLE = [
     Context.AFTER_FALL,
 ]
 _ACCURATE = (0.002, 0.99)  # P(answer 1) when absent, and when present
-_DETECTOR_WEIGHT = 20.0
+_DETECTOR_WEIGHT = 15.0
 _EMISSION_WEIGHT = 4.0
 
 
@@ -61,7 +61,7 @@ def prior_weights(model: ChainModel, sample_rate: float) -> Tables:
     trust = 1 + min(model.answers_seen / 25, 2)
     return Tables(
         trust * _switch_beliefs(sample_rate)[..., 1],
-        np.array(trust * _DETECTOR_WEIGHT),
+        np.array(_DETECTOR_WEIGHT),
         np.array(trust * _EMISSION_WEIGHT),
     )
 

@@ -46,7 +46,7 @@ class Belief:
         likelihood = _likelihood(answers, self.counted, self.false_alarm, self.hit)
         rise, fall, present, _ = condition(self.rise, self.fall, likelihood)
         worth = variance_removed(rise, fall, present, readable, self.false_alarm, self.hit)
-        risk = _checks(answers, present, self.false_alarm, self.hit, self.suspected)
+        risk = _checks(answers, present, self.false_alarm, self.hit, self.suspected, self.shortest)
         worth += CHECK_PRIZE * self.shortest * risk
         events, _ = hidden_runs(rise, fall, present, (answers == 1) | ~readable, self.shortest)
         # An event is reported only with an answer to show for it, but a gap if it is believed.
@@ -71,28 +71,35 @@ def _likelihood(
 
 @njit(cache=True)
 def _checks(
-    answers: np.ndarray, present: np.ndarray, false_alarm: float, hit: float, suspected: float
+    answers: np.ndarray,
+    present: np.ndarray,
+    false_alarm: float,
+    hit: float,
+    suspected: float,
+    shortest: int,
 ) -> np.ndarray:
     """Beside each answer that differs from both its neighbours, the risk of misjudging it.
 
-    A whole event or gap hangs on such an answer. So it is judged as if the detector might be
-    erratic, which is also how an erratic detector comes to light.
+    Where there is room for one, a whole event or gap hangs on such an answer. So it is judged as
+    if the detector erred at the `suspected` rate, which is also how an erratic one comes to light.
     """
     risk = np.zeros(len(answers))
-    last, last_differed = -1, True
+    before, last = -1, -1
     for t in range(len(answers) + 1):
         if t < len(answers) and answers[t] == UNASKED:
             continue
-        differs = last < 0 or t == len(answers) or answers[t] != answers[last]
-        if last >= 0 and differs and last_differed:
+        lone = last >= 0 and (before < 0 or answers[before] != answers[last])
+        if lone and (t == len(answers) or answers[t] != answers[last]) and t - before > shortest:
             if answers[last]:
                 believed, error = present[last], false_alarm / hit
             else:
                 believed, error = 1 - present[last], (1 - hit) / (1 - false_alarm)
             wrong = (1 - believed) * max(suspected / error, 1.0)
-            beside = last + 1 if last + 1 < t else max(last - 1, 0)
+            # Only adjacent answers expose errors; ones further off also help to place the edges.
+            away = 1 if suspected > _LEAST_SUSPECTED else max(shortest // 2, 1)
+            beside = last + away if last + away < t else max(last - away, before + 1)
             risk[beside] = min(wrong / (wrong + believed), believed)
-        last, last_differed = t, differs
+        before, last = last, t
     return risk
 
 
