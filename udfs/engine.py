@@ -43,7 +43,7 @@ class SparkEngine:
         group = secrets.token_hex(8)
 
         def collect() -> list[Any]:
-            context.setJobGroup(group, getattr(function, "name", "dpa"))
+            context.setJobGroup(group, _title(function))
             return stage.collect()
 
         with ThreadPoolExecutor(1) as pool:
@@ -69,6 +69,13 @@ class SparkEngine:
         found = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
         stages = filter(None, (tracker.getStageInfo(n) for job in found for n in job.stageIds))
         return sum(stage.numCompletedTasks for stage in stages)
+
+
+def _title(function: Callable[[Any], Any]) -> str:
+    """For Spark's UI: the stage's name, which is bound to its function as text."""
+    return " ".join(
+        ["dpa", *(arg for arg in getattr(function, "args", ()) if isinstance(arg, str))]
+    )
 
 
 def _cause(error: Exception) -> str:

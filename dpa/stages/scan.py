@@ -23,7 +23,7 @@ from dpa.settings import Settings
 from dpa.stages.pending import CHANGED, FAILED_BEFORE, NEW, Fingerprints, why_pending
 from dpa.stages.records import Calibration, Scan, Tally, fitted_models, timed
 from dpa.stages.runs import PlannedWave, Report, Run, RunBook, Trouble
-from dpa.stages.shipping import make_room_for_kernels, ship
+from dpa.stages.shipping import check_reach, make_room_for_kernels, ship
 from dpa.stages.silence import LastSeen
 from dpa.stages.wave import Wave, WaveResult
 from dpa.storage.store import absolute
@@ -128,7 +128,9 @@ class ArchiveScan:
         videos = sum(len(planned.uris) for planned in remaining)
         detector_works = self._detector_has_worked(run)
         try:
-            scan = scan if engine.shares_disk else ship(scan)
+            if not engine.shares_disk:
+                check_reach(scan, engine)
+                scan = ship(scan)
             for planned in remaining:
                 progress = partial(_scaled, on_progress, len(planned.uris) / videos)
                 wave = Wave(scan, engine, detector_works, progress)

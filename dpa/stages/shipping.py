@@ -8,13 +8,35 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from dpa.detectors.spec import DetectorSpec
+from dpa.engine.guard import Failure
+from dpa.engine.local import Engine
 from dpa.errors import StorageError
+from dpa.settings import S3Settings
 from dpa.stages.records import Scan
 from dpa.storage.local import LocalStore
 from dpa.storage.store import store_for
+
+
+def check_reach(scan: Scan, engine: Engine) -> None:
+    """Stop now if workers cannot share OUT with the driver, not after they have read the videos."""
+    uri = f"{scan.work}probe"
+    store_for(uri, scan.settings.s3).write(uri, b"")
+    (result,) = engine.map(partial(_answer_probe, scan.settings.s3), [uri])
+    if isinstance(result, Failure):
+        raise StorageError(f"the executors cannot use OUT: {result.reason}")
+
+
+def _answer_probe(s3: S3Settings, uri: str) -> None:
+    store = store_for(uri, s3)
+    if store.read(uri) is None:
+        raise StorageError(
+            "they do not see the driver's files; give an s3:// prefix or a shared mount"
+        )
+    store.write(uri, b"")
 
 
 def ship(scan: Scan) -> Scan:

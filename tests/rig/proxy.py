@@ -16,6 +16,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from tests.rig.servers import wait_until
+
 _PIECE = 1 << 20
 
 
@@ -39,6 +41,7 @@ class Proxy:
         self.latency_s, self.throttle, self.cut, self.before = latency_s, throttle, cut, before
         self.denies = None
         self.requests = []
+        self.connections = set()
         self._random = random.Random(seed)
         self._server = _Server(("127.0.0.1", 0), _Relay)
         self._server.proxy = self
@@ -51,6 +54,10 @@ class Proxy:
     def __exit__(self, *error):
         self._server.shutdown()
         self._server.server_close()
+
+    def wait_until_idle(self):
+        """Until every client has gone, and what it had sent has reached the server."""
+        wait_until(lambda: not self.connections)
 
     def reads(self, prefix="/"):
         """The GET requests for paths that begin with /bucket/key-prefix."""
@@ -80,9 +87,11 @@ class _Relay(BaseHTTPRequestHandler):
 
     def handle(self):
         self.upstream = HTTPConnection(self.server.proxy.upstream)
+        self.server.proxy.connections.add(self)
         try:
             super().handle()
         finally:
+            self.server.proxy.connections.remove(self)
             self.upstream.close()
 
     def relay(self):
@@ -90,6 +99,8 @@ class _Relay(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         headers.pop("expect", None)  # already answered
         body = self.rfile.read(int(headers.get("content-length", 0)))
+        if len(body) < int(headers.get("content-length", 0)):
+            raise ConnectionAbortedError  # the client was killed as it sent
         path = unquote(self.path.partition("?")[0])
         request = Request(self.command, path, headers, proxy.draw_fault(), [])
         proxy.requests.append(request)

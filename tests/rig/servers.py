@@ -1,6 +1,7 @@
 """What the loopback test servers share: where they are installed, and their life cycle."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -8,6 +9,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+PATIENCE_S = 600  # only ever reached by a test that has failed
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -30,26 +32,49 @@ def free_port():
 
 
 @contextmanager
-def running(command, folder, health_url, healthy=b"", environment=None, timeout_s=300):
-    """Run a server in `folder` until the block ends. It is up once its URL's body has `healthy`."""
-    log = Path(folder) / "server.log"
+def started(command, folder, log, environment=None):
+    """A process in a group of its own, all of which is killed when the block ends."""
     with log.open("wb") as output:
         process = subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=output, stderr=subprocess.STDOUT
+            list(map(str, command)),
+            cwd=folder,
+            env=environment,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            process_group=0,
         )
     try:
-        deadline = time.monotonic() + timeout_s
-        while not _answers(health_url, healthy):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()[-3000:]}")
-            time.sleep(0.1)
         yield process
     finally:
-        process.kill()
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
+@contextmanager
+def running(command, folder, health_url, healthy=b"", environment=None):
+    """Run a server in `folder` until the block ends. It is up once its URL's body has `healthy`."""
+    log = Path(folder) / "server.log"
+    with started(command, folder, log, environment) as process:
+        wait_until(lambda: process.poll() is not None or _answers(health_url, healthy))
+        if process.returncode is not None:
+            raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()[-3000:]}")
+        yield process
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.1)
+
+
+def fetch(url):
+    with _DIRECT.open(url, timeout=30) as response:
+        return response.read()
+
+
 def _answers(url, healthy):
-    with suppress(OSError), _DIRECT.open(url, timeout=5) as response:
-        return healthy in response.read()
+    with suppress(OSError):
+        return healthy in fetch(url)
     return False

@@ -1,0 +1,24 @@
+"""dying_driver.py STAGE ARGUMENTS...: dpa scan, killed after a stage's first job in wave two."""
+
+import os
+import signal
+import sys
+from contextlib import nullcontext
+
+from jobs import summary
+from jobs.cli import main
+
+fatal_stage, *arguments = sys.argv[1:]
+heard = []
+
+
+def on_progress(stage, _):
+    # A stage reports as it starts, and then after each job.
+    heard.append(stage)
+    in_wave_two = "inspect" in heard and "survey" in heard[heard.index("inspect") :]
+    if in_wave_two and heard[-2:] == [fatal_stage] * 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+summary.progress_bar = lambda _: nullcontext(on_progress)
+main(["scan", *arguments])

@@ -1,0 +1,120 @@
+"""The packed environment on a cluster, on both Spark versions, and with nowhere to write."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from tests.rig.archive import name_at, select, write_video
+from tests.rig.fixtures import needing_server
+from tests.rig.minio import SECRET_KEY
+from tests.rig.servers import installed, wait_until
+from tests.rig.spark import Cluster
+
+pytestmark = pytest.mark.cluster
+
+THREAD_COUNTER = """
+import cv2, numba
+from dpa.detectors.interface import Box
+
+class Threads:
+    def detect(self, frames):
+        box = Box("person", 1.0, 0, 0, cv2.getNumThreads() / 10, numba.get_num_threads() / 10)
+        return [[box] for _ in frames]
+"""
+
+
+def assert_compiled_once(log):
+    """Numba's debug output names each compiled kernel that it saves."""
+    saved = Counter(re.findall(r"\[cache\] data saved to '([^']*)'", log))
+    assert set(saved.values()) == {1}, saved
+
+
+def tasks_by_stage(driver):
+    return list(Counter(task["Stage ID"] for task in driver.tasks()).values())
+
+
+def test_the_nightly_example_ships_the_environment_and_a_labels_file(
+    site, proxy, cluster, rows, clean_rows, tiny_archive
+):
+    options = "--find", "person", "--detector", f"labels:{tiny_archive}/truth.csv"
+    expected = clean_rows(*options)
+    properties = {"spark.cores.max": 4, "spark.executorEnv.NUMBA_DEBUG_CACHE": 1}
+    driver = site.run_cron_line(cluster, *options, properties=properties).wait()
+    assert rows() == expected
+    assert len({task["Task Info"]["Executor ID"] for task in driver.tasks()}) == 2
+    assert max(tasks_by_stage(driver)) == len(expected["videos"])
+    assert [read for read in proxy.reads() if read.path.endswith("model-truth.csv")]
+    logs = [path.read_text() for path in cluster.executor_logs_of_last_application()]
+    assert len(logs) == 2
+    for log in logs:
+        assert_compiled_once(log)
+    assert SECRET_KEY not in driver.log + "".join(logs)
+    wait_until(lambda: not cluster.files_named("truth.csv"))
+
+    proxy.requests.clear()
+    rerun = site.run_cron_line(cluster, *options, properties=properties).wait()
+    assert not list((rerun.folder / "events").iterdir())
+    assert not [read for read in proxy.reads() if read.path.endswith(".mp4")]
+
+
+def test_a_users_detector_is_shipped_and_its_threads_follow_task_cpus(
+    site, cluster, rows, tmp_path
+):
+    code = tmp_path / "code"
+    code.mkdir()
+    (code / "counter.py").write_text(THREAD_COUNTER)
+    options = "--find", "person", "--detector", "counter:Threads"
+    properties = {"spark.task.cpus": 2, "spark.executor.cores": 2}
+    # The driver finds the module by a relative path, which means nothing on an executor.
+    variables = {"PYTHONPATH": "../code"}
+    site.submit(cluster, *options, properties=properties, variables=variables).wait()
+    assert {(box["w"], box["h"]) for box in rows()["detections"]} == {(0.2, 0.2)}
+
+
+def test_short_files_share_tasks_and_parquet_files(site, cluster, minio, bucket, tmp_path):
+    write_video(tmp_path / "one.mp4", (1, 4), seconds=10)
+    (tmp_path / "many/gate").mkdir(parents=True)
+    for number in range(200):
+        (tmp_path / "many" / name_at("gate", 10 * number)).hardlink_to(tmp_path / "one.mp4")
+    site.source, site.out = f"{bucket}/videos", tmp_path / "out"
+    minio.upload(tmp_path / "many", site.source)
+    driver = site.submit(cluster).wait()
+    assert 4 <= max(tasks_by_stage(driver)) <= 40
+    assert len(list(site.out.rglob("*.parquet"))) == 5  # one for each table
+    assert select(site.out, "SELECT count(*) AS n FROM events") == [{"n": 200}]
+
+
+def test_spark_3_5(site, rows, clean_rows, tmp_path):
+    with needing_server():
+        home = installed("spark-3.5", "pyspark")
+    with Cluster(home, tmp_path / "cluster") as cluster:
+        cluster.start()
+        driver = site.submit(cluster, "--budget", "20%").wait()
+    assert rows() == clean_rows("--budget", "20%")
+    assert max(tasks_by_stage(driver)) == len(rows()["videos"])
+
+
+def test_local_spark_submit_with_a_read_only_install_and_home(
+    site, cluster, rows, clean_rows, tmp_path
+):
+    expected, frozen = clean_rows("--budget", "20%"), tmp_path / "frozen"
+    (packages,) = site.environment.glob("lib/python*/site-packages")
+    shutil.copytree(packages / "dpa", frozen / "dpa", ignore=shutil.ignore_patterns("__pycache__"))
+    subprocess.run(["chmod", "-R", "a-w", frozen], check=True)
+    # Root obeys file modes only without this capability.
+    wrapper = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    driver = site.submit(
+        SimpleNamespace(spark_home=cluster.spark_home, master="local[2]"),
+        *("--budget", "20%"),
+        wrapper=wrapper if os.geteuid() == 0 else (),
+        variables={"PYTHONPATH": str(frozen), "HOME": str(frozen), "NUMBA_DEBUG_CACHE": "1"},
+    ).wait()
+    assert rows() == expected
+    assert_compiled_once(driver.log)
+    assert not list(frozen.rglob("*.nb?"))
+    assert not list(driver.folder.rglob("*.nb?"))
