@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 FPS = 10
-X264 = {"preset": "veryfast", "sc_threshold": "0", "threads": "1"}
+# With the macroblock tree on, x264 writes different bytes from run to run on some processors.
+X264 = {"preset": "veryfast", "sc_threshold": "0", "mbtree": "0", "threads": "1"}
 
 
 def backdrop(size=(160, 96), seed=0):

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from fractions import Fraction
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import av
-import numpy as np
 
 from dpa.attention.focus import Focus
 from dpa.attention.panels import draw_rows
@@ -17,10 +15,9 @@ from dpa.attention.sequence import attend_video, frames_between
 from dpa.errors import StorageError, UsageError, VideoError
 from dpa.settings import CameraSettings
 from dpa.video.access import Video
+from dpa.video.encoder import Encoder
 
 TABLE, MOVIE = "focus.csv", "attention.mp4"
-_TICK = Fraction(1, 90_000)
-_BT601 = 6  # FFmpeg's code for the matrix it converts with; untagged, browsers assume another
 
 
 class Totals(NamedTuple):
@@ -47,11 +44,13 @@ def export_attention(
     with (
         _drafts(folder) as drafts,
         (drafts / TABLE).open("w") as table,
-        closing(_Movie(drafts / MOVIE, times_s)) as movie,
+        av.open(str((drafts / MOVIE).absolute()), "w", options={"movflags": "+faststart"}) as movie,
     ):
+        encoder = Encoder(movie, len(times_s) / max(video.index.header.duration_s, 1e-3))
         table.write("frame,time_s,x,y,w,h\n")
         for frame, attention in attend_video(video, wanted, camera):
-            movie.add(draw_rows(frame.picture, attention, frame.time_s), frame.time_s)
+            rows = draw_rows(frame.picture, attention, frame.time_s)
+            movie.mux(encoder.encode(rows, frame.time_s - times_s[wanted.start]))
             attended += 1
             if attention.focus:
                 table.write(f"{frame.number},{frame.time_s:.3f},{_cells(attention.focus)}\n")
@@ -59,6 +58,7 @@ def export_attention(
             on_progress(frame.number + 1 - wanted.start, len(wanted))
         if not attended:
             raise VideoError("every frame in that time range is damaged")
+        movie.mux(encoder.finish())
     return Totals(attended, focused, len(wanted) - attended)
 
 
@@ -80,34 +80,3 @@ def _drafts(folder: Path) -> Iterator[Path]:
                 Path(drafts, name).replace(folder / name)
     except OSError as error:
         raise StorageError(f"cannot write to {folder}: {error.strerror}") from None
-
-
-class _Movie:
-    """H.264 in an MP4 that browsers play, at the source's own timing."""
-
-    def __init__(self, path: Path, source_times_s: np.ndarray) -> None:
-        step_s = float(np.median(np.diff(source_times_s))) if len(source_times_s) > 1 else 1.0
-        rate = Fraction(1 / min(max(step_s, 1e-3), 100)).limit_denominator(1001)
-        self._file = av.open(str(path.absolute()), "w", options={"movflags": "+faststart"})
-        self._stream = self._file.add_stream(
-            "libx264", rate, options={"preset": "veryfast", "threads": "1"}
-        )
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _TICK
-        self._stream.codec_context.colorspace = _BT601
-        self._start_s: float | None = None
-        self._last_tick = -1
-
-    def add(self, picture: np.ndarray, time_s: float) -> None:
-        if self._start_s is None:
-            self._start_s = time_s
-            self._stream.height, self._stream.width = picture.shape[:2]
-        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-        self._last_tick = max(self._last_tick + 1, round((time_s - self._start_s) / _TICK))
-        frame.pts, frame.time_base = self._last_tick, _TICK
-        self._file.mux(self._stream.encode(frame))
-
-    def close(self) -> None:
-        with self._file:
-            if self._start_s is not None:
-                self._file.mux(self._stream.encode(None))

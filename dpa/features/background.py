@@ -48,6 +48,8 @@ def learn_background(
         # Water is never still; a busy lane is, now and then, and must stay watched.
         strays = np.maximum(strays, _departures(pairs, 0.15)[0])
     contrast = cv2.morphologyEx(_flat(planes), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    chroma = contrast[planes.shape[1] :]  # stored at half size, so its edges are twice as wide
+    cv2.dilate(chroma, np.ones((3, 3), np.uint8), chroma)
     tolerance = np.maximum(
         cv2.convertScaleAbs(strays, alpha=_SPREADS), cv2.convertScaleAbs(contrast, alpha=_JITTER)
     )
@@ -60,7 +62,7 @@ def learn_background(
 def _departures(
     pairs: list[tuple[np.ndarray, np.ndarray]], share: float
 ) -> tuple[np.ndarray, float]:
-    """A quantile over pairs of the mean difference near each pixel, light aside, and the usual noise."""
+    """A quantile of the pairs' mean difference near each pixel, light aside, and their noise."""
     whole_levels = np.full_like(pairs[0][0], LEVEL)
     departures, noises = np.empty((len(pairs), *whole_levels.shape), np.uint8), []
     for (picture, other), departure in zip(pairs, departures, strict=True):

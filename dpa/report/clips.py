@@ -15,16 +15,15 @@ from dpa.errors import VideoError
 from dpa.report.sound import sound_packets
 from dpa.video.access import Video
 from dpa.video.container import video_stream
+from dpa.video.encoder import TICK, Encoder
 from dpa.video.index import PacketIndex
 from dpa.video.packets import PacketSource
 
-_TICK = Fraction(1, 90_000)
 _BROWSER_CODECS = ("h264", "vp9", "av1", "libdav1d")
 _BROWSER_PIXEL_FORMATS = ("yuv420p", "yuvj420p")
 _LONGEST_LEAD_IN_S = 20.0  # a copy carries, unseen, all that follows the keyframe before it
 _IDR = 5  # an H.264 unit type
 _ENCODED_PIXELS = 1920 * 1080
-_BT601 = 6  # FFmpeg's code for the matrix it converts with; untagged, browsers assume another
 
 
 class Clip(NamedTuple):
@@ -121,7 +120,7 @@ def _copied(
     """Frames before the start get negative times, which the MP4's edit list hides."""
     index, display = video.index, video.index.header.display
     stream = output.add_stream_from_template(video_stream(source), opaque=True)
-    stream.time_base = _TICK
+    stream.time_base = TICK
     stream.codec_context.sample_aspect_ratio = Fraction(display.width, index.header.codec.width)
     stream.set_display_rotation(90 * display.quarter_turns)
     numbers = _needed_packets(index, frames)
@@ -135,7 +134,7 @@ def _copied(
     def packets() -> Iterator[av.Packet]:
         with closing(_stored_packets(video, numbers)) as stored:
             for place, packet in enumerate(stored):
-                packet.stream, packet.time_base = stream, _TICK
+                packet.stream, packet.time_base = stream, TICK
                 packet.pts, packet.dts = int(shown_at[place]), int(decoded_at[place])
                 packet.duration = int(durations[place])
                 packet.is_keyframe = bool(index.packets["is_entry"][numbers[place]])
@@ -149,33 +148,18 @@ def _encoded(
 ) -> Iterator[av.Packet]:
     """Upright H.264 with square pixels. The frame before a damaged stretch stays on show."""
     times_s = video.index.times_s[frames.start : frames.stop]
-    rate = Fraction(len(frames) / max(end_s - times_s[0], 1e-3)).limit_denominator(1001)
-    # Without B-frames, a packet comes out with its frame's own time.
-    options = {"preset": "veryfast", "crf": "22", "bf": "0", "threads": "1"}
-    stream = output.add_stream("libx264", max(rate, Fraction(1, 100)), options=options)
-    stream.pix_fmt = "yuv420p"
-    stream.codec_context.time_base = _TICK
-    stream.codec_context.colorspace = _BT601
+    encoder = Encoder(output, len(frames) / max(end_s - times_s[0], 1e-3))
 
     def packets() -> Iterator[av.Packet]:
-        last_tick = -1
         for number, picture in video.pictures(frames, _ENCODED_PIXELS):
-            if picture is None:
-                continue
-            odd_rows, odd_columns = picture.shape[0] % 2, picture.shape[1] % 2
-            even = np.pad(picture, ((0, odd_rows), (0, odd_columns), (0, 0)), "edge")
-            tick = max(int(_ticks(video.index.times_s[number] - times_s[0])), last_tick + 1)
-            if last_tick < 0:
-                stream.height, stream.width, tick = *even.shape[:2], 0
-            frame = av.VideoFrame.from_ndarray(even, "rgb24")
-            frame.pts, frame.time_base, last_tick = tick, _TICK, tick
-            yield from stream.encode(frame)
-        if last_tick < 0:
+            if picture is not None:
+                yield from encoder.encode(picture, video.index.times_s[number] - times_s[0])
+        if encoder.is_empty:
             raise VideoError("all of its frames are damaged")
-        yield from stream.encode(None)
+        yield from encoder.finish()
 
     return packets()
 
 
 def _ticks(seconds: np.ndarray | float) -> np.ndarray:
-    return np.rint(np.multiply(seconds, _TICK.denominator)).astype(np.int64)
+    return np.rint(np.multiply(seconds, TICK.denominator)).astype(np.int64)

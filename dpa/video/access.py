@@ -157,6 +157,9 @@ class Video:
                 shown = int(index.frame_of[frame.pts])
                 if shown < 0 or index.entry_of[frame.pts] < index.entry_of[index.packet_of[number]]:
                     continue
+                if shown > cursor.passed_frame + 1:
+                    first = max(cursor.passed_frame + 1, index.frame_of[index.entry_of[frame.pts]])
+                    cursor.decoder.errors += index.must_show(index.packet_of[first:shown]).tolist()
                 cursor.passed_frame = shown
                 if shown >= number:
                     return frame
@@ -171,6 +174,7 @@ class Video:
                 cursor.finished = True
                 continue
             wanted = index.header.codec.interlaced or needed[index.frame_of[upcoming]]
+            wanted |= not index.is_reordered[upcoming]
             cursor.ready.extend(cursor.decoder.feed(upcoming, self._packets.get(upcoming), wanted))
             cursor.next_packet += 1
             self.packets_decoded += 1

@@ -47,6 +47,11 @@ class Codec(NamedTuple):
             context.field_order not in _PROGRESSIVE,
         )
 
+    @property
+    def frame_per_packet(self) -> bool:
+        """Whether a packet that gives no frame is damaged, though FFmpeg may report nothing."""
+        return self.name in ("h264", "hevc") and not self.interlaced
+
     def context(self) -> VideoCodecContext:
         context = cast(VideoCodecContext, av.CodecContext.create(self.name, "r"))
         context.extradata = bytes.fromhex(self.extradata_hex) or None
@@ -71,7 +76,10 @@ class Decoder:
         self.packets_fed = 0
 
     def feed(self, number: int, packet: av.Packet, needed: bool = True) -> list[av.VideoFrame]:
-        """Decode a packet. One that is not needed is passed over if no other depends on it."""
+        """Decode a packet. One that is not needed is passed over if no other depends on it.
+
+        FFmpeg then keeps quiet about its damage, so callers say this of B-frames only.
+        """
         beat()
         packet.pts = packet.dts = number
         if self._can_skip:

@@ -8,6 +8,8 @@ import numpy as np
 
 from dpa.video.decoder import Codec, Display
 
+_LARGEST_WITHOUT_PICTURE = 128  # bytes; some cameras give metadata a packet of its own
+
 PACKET = np.dtype(
     [
         ("position", "i8"),  # -1 where the demuxer gives none
@@ -69,6 +71,19 @@ class PacketIndex:
         gop = np.repeat(np.arange(len(self.entries) - 1), np.diff(self.entries))
         leads = times_s < times_s[self.entries[gop]]  # an open GOP's first frames need the last GOP
         return self.entries[np.maximum(gop - leads, 0)]
+
+    @cached_property
+    def is_reordered(self) -> np.ndarray:
+        """The packets shown before one that precedes them: B-frames."""
+        return self.packets["time_s"] < np.maximum.accumulate(self.packets["time_s"])
+
+    def must_show(self, packets: np.ndarray) -> np.ndarray:
+        """Those of the packets that give a frame whenever they are fed, unless damaged."""
+        rows = self.packets[packets]
+        is_picture = (rows["size"] > _LARGEST_WITHOUT_PICTURE) & ~rows["hidden"]
+        return packets[
+            is_picture & ~self.is_reordered[packets] & self.header.codec.frame_per_packet
+        ]
 
     def cost(self, frames: np.ndarray) -> np.ndarray:
         """Packets to decode to reach each frame from nothing."""

@@ -54,10 +54,11 @@ class Demuxer:
         self._has_units = context.name in ("h264", "hevc")
         self._offset_s: float | None = None
         self._clock_s = -self.frame_s  # the last packet's time
-        self._expected_byte: int | None = None
+        self._expected_byte = 0
+        self._others: dict[int, av.Packet] = {}  # the last packet of each other stream
+        self._last_frame_s = 0.0
         self.latest_s = 0.0  # the greatest time so far
         self.next_part_s: float | None = None  # the time of the first keyframe past the range
-        self.last_stamp_s = 0.0  # the file's own greatest end time, over all its streams
         self.first_byte: int | None = None
         self.last_byte = span.start
         self.gave_up = False
@@ -90,13 +91,16 @@ class Demuxer:
     def _video_packets(self) -> Iterator[tuple[av.Packet, bool, bool]]:
         """Each packet, whether an error came with it, and whether bytes were skipped before it."""
         flagged = skipped_bytes = False
+        index = self._stream.index
         for _ in range(MAX_DEMUX_ERRORS):
             try:
                 for packet in self._container.demux():
-                    if not packet.size:
+                    if not (size := packet.size):
                         continue
-                    skipped_bytes |= self._account_for(packet)
-                    if packet.stream_index == self._stream.index:
+                    skipped_bytes |= self._account_for(packet.pos, size)
+                    if packet.stream_index != index:
+                        self._others[packet.stream_index] = packet
+                    else:
                         yield packet, flagged or packet.is_corrupt, skipped_bytes
                         flagged = skipped_bytes = False
                 return
@@ -106,23 +110,25 @@ class Demuxer:
                 flagged = True
         self.gave_up = True
 
-    def _account_for(self, packet: av.Packet) -> bool:
+    def _account_for(self, position: int | None, size: int) -> bool:
         """Follow progress through the file; True if more bytes went by than packaging explains."""
-        position, size, stamp = packet.pos, packet.size, packet.pts or packet.dts
-        if stamp and not self._is_stream:
-            base = packet.time_base
-            end_s = (stamp + (packet.duration or 0)) * base.numerator / base.denominator
-            self.last_stamp_s = max(self.last_stamp_s, end_s)
         skipped = False
-        if position is not None and position >= self.last_byte - size:
+        if position is None:
+            self.last_byte += size
+        elif position >= self.last_byte - size:
             if self.first_byte is None:
                 self.first_byte = position
-            skipped = self._expected_byte is not None and position > self._expected_byte
-            self.last_byte = self._expected_byte = position
-            self._expected_byte += 1024
-        self.last_byte += size if position is None or position == self.last_byte else 0
-        self._expected_byte = (self._expected_byte or 0) + size + size // 8
+            else:
+                skipped = position > self._expected_byte
+            self.last_byte, self._expected_byte = position + size, position + 1024
+        self._expected_byte += size + size // 8
         return skipped
+
+    def last_stamp_s(self) -> float:
+        """Where the file's own timestamps end, over all its streams."""
+        others = self._others.values()
+        ends_s = [float(((p.pts or 0) + (p.duration or 0)) * p.time_base) for p in others]
+        return max([self.latest_s - (self._offset_s or 0) + self._last_frame_s, *ends_s])
 
     def _timed(self, run: Run) -> Run:
         given = [packet.pts for packet in run.packets if packet.pts is not None]
@@ -140,7 +146,7 @@ class Demuxer:
                 if self._offset_s is None:
                     self._offset_s = time_s - stamp
                 step_s = stamp + self._offset_s - self._clock_s
-                if not (self._is_stream and _is_stray(stamps, index, step_s)):
+                if abs(step_s) < 2 or not (self._is_stream and _is_stray(stamps, index, step_s)):
                     reset = self._is_stream and step_s > _LONGEST_PAUSE_S and not run.skipped_bytes
                     # A keyframe is shown after all that precedes it, whatever the reordering.
                     at_keyframe = index == 0 and run.is_entry
@@ -151,6 +157,7 @@ class Demuxer:
             self._clock_s = time_s
             self.latest_s = max(self.latest_s, time_s)
             run.times_s.append(time_s)
+        self._last_frame_s = (run.packets[-1].duration or 0) * self._tick_s
         self._find_loss(run, before_s)
         check_pace(run.first + len(run.packets), self.latest_s)
         return run
@@ -170,8 +177,6 @@ class Demuxer:
 
 def _is_stray(stamps: list[float | None], index: int, step_s: float) -> bool:
     """A damaged timestamp jumps, and the next one jumps back."""
-    if abs(step_s) < 2:
-        return False
     stamp = stamps[index]
     following = next((later for later in stamps[index + 1 :] if later is not None), None)
     if stamp is None or following is None:

@@ -4,7 +4,7 @@ import bisect
 import math
 from collections import deque
 from collections.abc import Callable
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import av
@@ -22,6 +22,7 @@ from dpa.video.runs import Demuxer, Run
 _GAP_TOLERANCE = 1.02  # 60 frames at 29.97 a second count as 2 s
 _FEWEST_PICTURES = 5
 _FALSE_ALARMS = 3
+_REORDER_SPAN = 5  # packets
 _SHORTEST_LOSS_S = 0.5
 _ESTIMATE_AFTER_S = 60.0
 _UNDECODABLE = (
@@ -100,7 +101,7 @@ class _Sweep:
         self._due_s: deque[float] = deque()
         self._last_due_s = -math.inf
         self._shown: dict[int, None] = {}  # in order of output
-        self._thorough: list[range] = []
+        self._fed: list[int] = []  # the packets that should have given a frame
         self._false_alarms = 0
         self._first_dependent: int | None = None
         self._unordered = False
@@ -183,20 +184,24 @@ class _Sweep:
 
     def _skim(self, run: Run, due: list[int], following: Run | None) -> bool:
         """Decode up to the last frame that is due; False if that went wrong."""
-        errors = len(self._decoder.errors)
+        errors, fed = len(self._decoder.errors), len(self._fed)
         self._show(self._decoder.drain())
         continues = following is not None and not following.is_entry
         needed = {*due, *(offset + 1 for offset in due if self._codec.interlaced)}
         stop = len(run.packets) if continues else max(needed, default=-1) + 1
-        for offset, packet in enumerate(run.packets[:stop]):
-            self._show(self._decoder.feed(run.first + offset, packet, offset in needed))
+        for offset, latest_s in enumerate(accumulate(run.times_s[:stop], max)):
+            wanted = offset in needed or run.times_s[offset] == latest_s
+            if wanted:
+                self._fed.append(run.first + offset)
+            self._show(self._decoder.feed(run.first + offset, run.packets[offset], wanted))
         if not continues:
             self._show(self._decoder.drain())
-        return len(self._decoder.errors) == errors and (continues or not self._due_s)
+        silent = self._codec.frame_per_packet and any(n not in self._shown for n in self._fed[fed:])
+        return len(self._decoder.errors) == errors and (continues or not (self._due_s or silent))
 
     def _decode_whole(self, run: Run) -> None:
-        self._thorough.append(range(run.first, run.first + len(run.packets)))
-        for number, packet in zip(self._thorough[-1], run.packets, strict=True):
+        for number, packet in enumerate(run.packets, run.first):
+            self._fed.append(number)
             self._show(self._decoder.feed(number, packet))
 
     def _show(self, frames: list[av.VideoFrame]) -> None:
@@ -206,6 +211,8 @@ class _Sweep:
             self._shown[number] = None
             if self._display is None:
                 self._display = Display.of(frame, float(self._stream.sample_aspect_ratio or 1))
+                if frame.interlaced_frame:
+                    self._codec = self._codec._replace(interlaced=True)
             pending = len(self._due_s)
             while self._due_s and self._due_s[0] <= self._times_s[number]:
                 self._due_s.popleft()
@@ -245,11 +252,16 @@ class _Sweep:
         return index
 
     def _mark_unshown(self, index: PacketIndex) -> None:
-        """Stretches that gave no frames are damage; lone ones are fields or invisible frames."""
+        """Packets that gave no frame are damaged, unless they are fields or invisible frames."""
         unshown = np.zeros(len(index.packets), bool)
-        for numbers in self._thorough:
-            unshown[numbers.start : numbers.stop] = True
-        unshown = (unshown & ~index.packets["decoded"])[index.packet_of]
+        unshown[self._fed] = True
+        unshown &= ~index.packets["decoded"]
+        if not self._unordered:
+            # A GOP's last frames are dropped, harmlessly, when the next one changes the size.
+            silent = index.must_show(np.flatnonzero(unshown))
+            gop_ends = index.entries[np.searchsorted(index.entries, silent, "right")]
+            index.taint(silent[gop_ends - silent > _REORDER_SPAN].tolist())
+        unshown = unshown[index.packet_of]
         edges = np.flatnonzero(np.diff(unshown, prepend=False, append=False)).reshape(-1, 2)
         for first, stop in edges:
             if index.times_s[stop - 1] - index.times_s[first] >= _SHORTEST_LOSS_S:
@@ -261,7 +273,7 @@ class _Sweep:
         if demuxer.next_part_s is not None:
             return demuxer.next_part_s - origin_s
         held_s = float(times_s.max()) + demuxer.frame_s
-        missing_s = (self._claimed_s or 0) - max(held_s, demuxer.last_stamp_s)
+        missing_s = (self._claimed_s or 0) - max(held_s, demuxer.last_stamp_s())
         if missing_s > 1 + demuxer.frame_s:
             self._losses.append(f"the file ends {missing_s:.1f} s before its header says it should")
             return held_s + missing_s

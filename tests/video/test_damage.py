@@ -188,7 +188,7 @@ def test_damage_between_keyframes_is_found_when_it_is_fetched(tmp_path, whole):
     with av.open(clips.io.BytesIO(whole["mp4"])) as container:
         packet = max([p for p in container.demux() if p.size][41:48], key=lambda p: p.size)
     data = bytearray(whole["mp4"])
-    data[packet.pos + 8 : packet.pos + packet.size] = b"\xff" * (packet.size - 8)
+    data[packet.pos + 5 : packet.pos + 9] = b"\0\0\x10\xff"  # a slice header that cannot be
     with open_video(clips.save(tmp_path / "clip.mp4", bytes(data))) as video:
         assert video.index.damage_s() is None
         assert [frame is None for _, frame in video.frames([40, 58, 60])] == [False, True, False]

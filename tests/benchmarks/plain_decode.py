@@ -1,0 +1,21 @@
+"""PyAV decoding every frame and nothing else: python plain_decode.py FOLDER CORES"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import av
+
+
+def decode(threads, path):
+    with av.open(str(path)) as container:
+        stream = container.streams.video[0]
+        stream.thread_type, stream.thread_count = "AUTO", threads
+        return sum(1 for _ in container.decode(stream))
+
+
+if __name__ == "__main__":
+    paths, cores = sorted(Path(sys.argv[1]).rglob("*.*")), int(sys.argv[2])
+    with ProcessPoolExecutor(cores) as pool:
+        print(sum(pool.map(partial(decode, max(1, cores // len(paths))), paths)), "frames")

@@ -1,0 +1,200 @@
+"""Each speed comparison, side by side in one run: make bench ARGS="archive s3"."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import boto3
+
+import dpa
+from tests.benchmarks import inputs, runners
+from tests.benchmarks.inputs import DATA
+from tests.benchmarks.runners import CORES, DPA, ROOT, Timing, plain_decode, run, scan, timed
+from tests.rig import minio
+from tests.rig.proxy import Proxy
+
+SPARK, LOCAL = ("--engine", "spark"), ("--engine", "local")
+
+
+def show(name, timing):
+    print(f"  {name:34}{timing}", flush=True)
+    return timing
+
+
+def ratio(name, value, unit="×"):
+    print(f"  => {name}: {value:.2f}{unit}", flush=True)
+
+
+def ten_hours(options):
+    folder = inputs.archive(options.work / "archive-10", "--copies", "10")
+    return folder / "videos", folder / "truth.csv"
+
+
+def one_hour(options):
+    folder = inputs.archive(options.work / "archive-1", "--seed", "1")
+    return folder / "videos", folder / "truth.csv"
+
+
+def archive(options):
+    """Ten hours: against decoding and DVR-Scan, and Spark against two plain processes."""
+    videos, truth = ten_hours(options)
+    ours = show("dpa on Spark", scan(videos, truth, *SPARK))
+    local = show("dpa on two processes", scan(videos, truth, *LOCAL))
+    road = DATA / "clips/road.mp4", DATA / "clips/truth.csv"
+    start_s = scan(*road, *SPARK).seconds - scan(*road, *LOCAL).seconds
+    ratio(
+        f"Spark's overhead, less its {start_s:.1f} s start",
+        (ours.seconds - start_s) / local.seconds,
+    )
+    for part in ("planning", "attention", "detector"):
+        ratio(f"{part}'s share of CPU", 100 * ours.scan[f"{part}_cpu_s"] / ours.scan["cpu_s"], "%")
+    hour = show("one hour on Spark", scan(*one_hour(options), *SPARK))
+    ratio("time for ten times the footage", ours.seconds / hour.seconds)
+    ratio("against decoding", show("PyAV decoding", plain_decode(videos)).seconds / ours.seconds)
+    peer = runners.dvr_scan(options.dvr_scan, sorted(videos.rglob("*.*")), truth, *runners.TUNED)
+    ratio("against DVR-Scan", show("DVR-Scan, tuned", peer).seconds / ours.seconds)
+
+
+def dense(options):
+    """One hour: against a plain dense Spark job."""
+    videos, truth = one_hour(options)
+    ours = show("dpa on Spark", scan(videos, truth, *SPARK))
+    theirs = show("dense Spark job", runners.dense_job(videos, truth))
+    ratio("against the dense job", theirs.seconds / ours.seconds)
+
+
+def s3(options):
+    """Ten hours from S3 to S3 with 30 ms added to every request. The servers share the cores."""
+    videos, truth = ten_hours(options)
+    with (
+        tempfile.TemporaryDirectory(dir=options.work) as folder,
+        minio.minio_server(Path(folder)) as endpoint,
+        Proxy(endpoint, latency_s=0.03) as proxy,
+    ):
+        os.environ.update(minio.environment(endpoint))
+        client, paths = boto3.client("s3"), sorted(videos.rglob("*.*"))
+        client.create_bucket(Bucket="bench")
+        with ThreadPoolExecutor(4) as pool:
+            keys = [f"videos/{path.relative_to(videos)}" for path in paths]
+            list(pool.map(client.upload_file, map(str, paths), ["bench"] * len(keys), keys))
+        os.sync()
+        slow = os.environ | minio.environment(proxy.endpoint)
+        remote = scan("s3://bench/videos", truth, *SPARK, out="s3://bench/out", env=slow)
+        show("from S3", remote)
+        size = sum(path.stat().st_size for path in paths)
+        print(f"  {len(proxy.requests)} requests, {len(proxy.reads('/videos/'))} of them for video")
+        ratio("bytes read over the archive's size", proxy.bytes_read("/bench/videos/") / size)
+    ratio("against local", remote.seconds / show("from files", scan(videos, truth, *SPARK)).seconds)
+
+
+def person(options):
+    """One hour with DETR: against the same model on every sample, and against uniform sampling."""
+    videos, truth = one_hour(options)
+    people = options.work / "people.csv"
+    rows = truth.read_text().splitlines()
+    people.write_text("\n".join([rows[0], *(row for row in rows if row.endswith(",person")), ""]))
+    program = options.objects_python, "-m", "jobs.cli"
+    find = "--find", "person", *SPARK
+
+    def timing(name, source, *arguments):
+        result = scan(source, people, *find, *arguments, dpa=program)
+        return show(name, result._replace(seconds=result.seconds - start_s))
+
+    start_s = scan(next(videos.glob("park*")), people, *find, "--budget", "3", dpa=program).seconds
+    start_s -= scan(next(videos.glob("park*")), people, "--budget", "3", *LOCAL).seconds
+    print(f"  Spark's start and loading the model take {start_s:.1f} s, which is left out")
+    ours = timing("dpa", videos)
+    call_s = ours.scan["detector_cpu_s"] / ours.scan["detector_calls"] / CORES
+    decoding_s = plain_decode(videos).seconds
+    dense_s = ours.scan["samples"] * call_s + decoding_s
+    show(f"dense, from {ours.scan['detector_calls']} calls", Timing(dense_s))
+    ratio("against dense", dense_s / ours.seconds)
+    # The truth stands in for the model while looking for the rate, which favours uniform sampling.
+    oracle = "--find", "person", "--detector", f"labels:{truth}", *LOCAL
+    uniform = "--planner", "uniform", "--config", options.work / "uniform.toml"
+    uniform[-1].write_text('cheap_feature = "none"\n')
+    for share in (10, 15, 20, 25, 33.4, 50, 100):
+        quality = scan(videos, people, *oracle, *uniform, "--budget", f"{share}%").quality
+        print(f"  uniform at {share}% with a perfect detector: {quality}", flush=True)
+        if all(quality[key] >= ours.quality[key] for key in ("recall", "time_iou")):
+            break
+    theirs = timing(f"uniform at {share}%", videos, *uniform, "--budget", f"{share}%")
+    ratio("against uniform", theirs.seconds / ours.seconds)
+
+
+def small(options):
+    """One 30-second clip, and the commands that should answer at once."""
+    with tempfile.TemporaryDirectory() as folder:
+        road, truth = DATA / "clips/road.mp4", Path(folder, "truth.csv")
+        rows = (DATA / "clips/truth.csv").read_text().splitlines()
+        truth.write_text("\n".join([rows[0], *(row for row in rows if "road" in row), ""]))
+        ours = sorted((scan(road, truth) for _ in range(5)), key=lambda t: t.seconds)[2]
+        theirs = [runners.dvr_scan(options.dvr_scan, [road], truth) for _ in range(5)]
+        theirs = show("DVR-Scan, defaults", sorted(theirs, key=lambda t: t.seconds)[2])
+        ratio("against DVR-Scan", theirs.seconds / show("dpa scan", ours).seconds)
+        for name in ("scan_video, first call", "scan_video, again"):
+            start = time.perf_counter()
+            dpa.scan_video(road)
+            show(name, Timing(time.perf_counter() - start))
+        out = Path(folder, "out")
+        run(DPA, "scan", road, "--out", out)
+        for command in (
+            ["--help"],
+            ["scan", road, "--out", out],
+            ["events", out],
+            ["query", out, "FROM videos"],
+            ["report", out, "--to", Path(folder, "report"), "--clips"],
+            ["regions", road, "--out", Path(folder, "regions.png")],
+            ["attend", road, "--out", Path(folder, "attend")],
+            ["fit", road, "--labels", truth, "--out", Path(folder, "model.json")],
+            ["evaluate", road, "--labels", truth, "--out", Path(folder, "evaluation")],
+            ["compact", out],
+            ["forget", out, "--before", "2000-01-01"],
+        ):
+            name = "scan, nothing new" if command[0] == "scan" else command[0]
+            show(f"dpa {name}", Timing(timed(DPA, *command, repeats=3)))
+
+
+def shapes(options):
+    """Footage that suits the method less, with the default engine, against decoding."""
+    for make in (
+        inputs.busy,
+        inputs.full_hd,
+        inputs.long_gop,
+        inputs.short_files,
+        inputs.long_file,
+    ):
+        folder = make(options.work)
+        ours = show(make.__name__, scan(folder / "videos", folder / "truth.csv"))
+        decoding = show("PyAV decoding", plain_decode(folder / "videos"))
+        ratio("time over decoding's", ours.seconds / decoding.seconds)
+
+
+COMPARISONS = {each.__name__: each for each in (small, archive, dense, s3, shapes, person)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(COMPARISONS)} (default all)")
+    parser.add_argument("--work", type=Path, default=ROOT / "build/bench", help="for the footage")
+    parser.add_argument("--dvr-scan", default=ROOT / ".venv-peers/bin/dvr-scan")
+    parser.add_argument("--objects-python", default=sys.executable, help="has the objects extra")
+    options = parser.parse_args()
+    if not DATA.is_dir() or not shutil.which(options.dvr_scan):
+        sys.exit(f"the benchmarks need the footage in {DATA} and DVR-Scan at {options.dvr_scan}")
+    options.work = options.work.resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    for name in ("road", "river"):  # compile the kernels
+        scan(DATA / f"clips/{name}.mp4", DATA / "clips/truth.csv", *LOCAL)
+    for name in options.names or COMPARISONS:
+        print(f"{name}: {COMPARISONS[name].__doc__}", flush=True)
+        COMPARISONS[name](options)
+
+
+if __name__ == "__main__":
+    main()
