@@ -17,6 +17,7 @@ _AS_IT_IS, _ABOVE_NOISE, _INVERTED, _AS_BEFORE = 2.0, -2.0, -3.0, 3.0
 # A feature whose leads mostly come to nothing is about something else, and may well be blind.
 _LEADS_TO_REFUTE, _LEAST_CONFIRMED, _REFUTED = 4, 0.2, -3.0
 _FINDS_TO_SPLIT = 3  # some threshold always fits fewer
+_ENOUGH_SAMPLES = 500_000  # of more, evenly spread tracks are used, to bound the memory
 _LEVELS = 6
 _ANSWERS_TO_ADAPT = 8
 
@@ -33,7 +34,8 @@ def calibrate(
     Several readings of the cheap feature are fitted, and the one that best predicts the answers
     wins. So a feature that the detector contradicts is dropped rather than believed.
     """
-    track, row = _joined(tracks, answers)
+    samples = sum(int(track.readable.sum()) for track in tracks)
+    track, row = _joined(tracks, answers, every=1 + samples // _ENOUGH_SAMPLES)
     sample_rate = settings.sample_rate
     if carried is not None and carried.structure != structure:
         carried = None
@@ -49,7 +51,7 @@ def calibrate(
     best, _ = max(fits, key=lambda entry: entry[0].objective + entry[1])
     earlier = carried.samples_seen if carried else 0
     model = best.model.model_copy(update={"turnover": measure_turnover(best.model, row, settings)})
-    return _having_seen(model, earlier + track.readable.sum(), (row != UNASKED).sum())
+    return _having_seen(model, earlier + samples, int((row != UNASKED).sum()))
 
 
 def adapt(model: ChainModel, track: Track, answers: np.ndarray, sample_rate: float) -> ChainModel:
@@ -85,19 +87,22 @@ def fit_labelled(
     tables = centre = Tables.of(prior)
     for _ in range(20):  # only the chances within a window are still hidden
         tables = maximise(evidence, known, tables, centre, weights)
-    samples = track.readable.sum()
+    samples = int(track.readable.sum())
     return _having_seen(tables.model(**dict(prior)), samples, samples)
 
 
-def _having_seen(model: ChainModel, samples: np.integer, answers: np.integer) -> ChainModel:
-    total = model.answers_seen + int(answers)
-    return model.model_copy(update={"samples_seen": int(samples), "answers_seen": total})
+def _having_seen(model: ChainModel, samples: int, answers: int) -> ChainModel:
+    total = model.answers_seen + answers
+    return model.model_copy(update={"samples_seen": samples, "answers_seen": total})
 
 
-def _joined(tracks: Sequence[Track], rows: Sequence[np.ndarray]) -> tuple[Track, np.ndarray]:
-    """All tracks as one, parted by unreadable samples, across which the chain forgets."""
+def _joined(
+    tracks: Sequence[Track], rows: Sequence[np.ndarray], every: int = 1
+) -> tuple[Track, np.ndarray]:
+    """The tracks as one, parted by unreadable samples, across which the chain forgets."""
     if len(tracks) != len(rows):
         raise ValueError(f"there are {len(tracks)} tracks but {len(rows)} rows of answers")
+    tracks, rows = tracks[::every], rows[::every]
     for track, row in zip(tracks, rows, strict=True):
         check_track(track, row)
 

@@ -18,7 +18,6 @@ from dpa.chain.priors import prior_weights
 _MAX_ROUNDS = 40
 _TOLERANCE = 0.01  # nats
 _ERRATIC = 0.06  # below this error rate, flickers are taken to be real
-_BY_ERROR = 0.8  # at most this share of their disagreement
 _ERRING = (0.1, 0.9)  # the prior of a detector that is suspected
 _PROOF = 4.0  # nats
 _LEAST = 1e-7
@@ -52,7 +51,7 @@ def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
     detector = Tables.of(doubting.model).detector
     false_alarm, hit = detector[0]
     present = np.clip((first.mean() - false_alarm) / (hit - false_alarm), 0, 1)
-    excess = errors_part(detector[0], present) / (_BY_ERROR * np.mean(first != second))
+    excess = errors_part(detector[0], present) / np.mean(first != second)
     if excess <= 1:
         return doubting
     tamed = Tables.of(prior)._replace(detector=[0, 1] + (detector - [0, 1]) / excess)

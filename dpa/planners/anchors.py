@@ -17,8 +17,8 @@ from dpa.settings import Settings
 _PATROL_EVERY_S = 60.0
 _LEAD_EVERY_S = 15.0  # at most, on average: a flickering feature is no reason to spend
 _PEAK_RATIO = 8.0  # by which a peak stands above the valleys on both sides
-# Of n patrols, this many times √n get a twin on the next sample, which shows an erratic detector.
-# As many get one a shortest event later, which shows how brief the camera's events are.
+# Of n patrols, these multiples of √n get a twin: on the next sample, which shows an erratic
+# detector, and a shortest event later, which shows how brief the camera's events are.
 _NEXT_TWINS, _LATER_TWINS, _FEWEST_FOR_TWINS = 0.4, 1.6, 12
 _ANCHOR_SHARE = 0.4  # of a budget
 _LEAD_SHARE = 0.65  # of the anchors, at most

@@ -22,8 +22,11 @@ PRICES = 2.0 ** np.arange(5, -10.1, -0.25)
 _DEFAULT_PRICE = 0.25
 # A camera with less footage than this cannot show that its cheap feature is to be trusted.
 _SHORT_FOOTAGE_S, _SHORT_FOOTAGE_PRICE = 180.0, 0.05
+# A sample that the survey skipped costs up to this much more, by the frames to decode for it.
 _DECODING_SURCHARGE, _HALF_SURCHARGE_FRAMES = 0.3, 25.0
+_SWEEPS = 3  # without a budget; each starts from a model adapted to the answers of the last
 _REHEARSALS = 2
+# A sweep updates its beliefs over one block of samples and its margins, so it takes linear time.
 _BLOCK, _MARGIN = 1024, 256
 
 
@@ -77,9 +80,9 @@ class PricedPlanner:
             prices = _falling_prices(grant.price)
         elif models[0].samples_seen < _SHORT_FOOTAGE_S * self.settings.sample_rate:
             ask_in_batches(np.arange(0, left, event_samples(self.settings)), track, answers, ask)
-            prices = [_SHORT_FOOTAGE_PRICE] * 3
+            prices = [_SHORT_FOOTAGE_PRICE] * _SWEEPS
         else:
-            prices = [_DEFAULT_PRICE] * 3
+            prices = [_DEFAULT_PRICE] * _SWEEPS
         outlook = None
         for price in prices:
             if not left:
@@ -89,7 +92,7 @@ class PricedPlanner:
                 batch = batch[:left]
                 answers[:, batch] = ask(batch)
                 left -= len(batch)
-                outlook = None
+                outlook = None  # stale for the next sweep
                 if not left:
                     break
 
@@ -125,11 +128,10 @@ class _Outlook:
             beliefs = self._beliefs(span)
             while True:
                 worth, variance, asked = self._appraise(beliefs, answers, span)
-                worth[first + _BLOCK - span.start :] = 0
-                batch = best_of_sections(worth, variance, asked, price)[:BATCH]
-                if not len(batch):
+                batch = span.start + best_of_sections(worth, variance, asked, price)[:BATCH]
+                if not len(batch := batch[batch < first + _BLOCK]):
                     break
-                yield batch + span.start
+                yield batch
 
     def rehearse(self, rng: np.random.Generator) -> np.ndarray:
         """The highest price at which each call would be made, on one imagined video."""

@@ -129,6 +129,14 @@ def test_nothing_to_learn_from_leaves_the_prior(structure):
         np.testing.assert_allclose(model.switch, default_model(structure, 3).switch)
 
 
+def test_a_large_camera_is_fitted_on_a_spread_of_its_tracks():
+    truths = [markov_path(3600, 0.01, 0.03, seed) for seed in range(150)]
+    answers = [asked(present, slice(None, None, 15)) for present in truths]
+    model = calibrate([blind(3600)] * 150, answers, "coupled", SETTINGS)
+    assert (model.samples_seen, model.answers_seen) == (150 * 3600, 75 * 240)
+    assert model.switch[Context.PLAIN] == pytest.approx((0.01, 0.03), rel=0.1)
+
+
 def test_labelled_fitting_counts():
     present, rng = markov_path(50_000, 0.02, 0.05, seed=0), np.random.default_rng(0)
     cheap = rng.random(50_000) < np.where(present, 0.7, 0.1)

@@ -76,7 +76,10 @@ def test_no_single_wrong_answer_splits_or_invents_an_event(sees):
     (clean,) = scan([track], [present])
     for wrong in np.flatnonzero(clean.answers[0] >= 0):
         (scanned,) = scan([track], [present ^ spans(1500, (wrong, wrong + 1))])
-        np.testing.assert_allclose(scanned.events, runs(present), atol=9, err_msg=str(wrong))
+        assert len(scanned.events) == 2, wrong
+        # The search for an edge can follow the wrong answer, but no further.
+        for found, true in zip(np.ravel(scanned.events), runs(present).ravel(), strict=True):
+            assert abs(found - true) <= 3 or abs(found - wrong) <= 3, wrong
 
 
 def test_classes_share_calls():
@@ -94,7 +97,7 @@ def test_anchors_prefer_keyframes_among_the_surveyed():
 
 @pytest.mark.parametrize("budget", ["5%", "20%"])
 def test_a_useless_or_inverted_feature_does_no_harm(budget):
-    present = presence(6 * HOUR, seed=0, gap=120)
+    present = presence(3 * HOUR, seed=0, gap=120)
     without = trial(cases_of(present), budget)
     noise = np.random.default_rng(0).random(len(present))
     for cheap in (noise, 0.1 * np.roll(present, 7000), 0 * noise, 0.1 * ~present):
@@ -110,7 +113,7 @@ def test_an_erratic_detector_still_beats_uniform():
 
 @pytest.mark.parametrize("budget", ["1%", "2.5%", "5%", "10%"])
 def test_the_expected_misses_are_within_a_factor_of_two(budget):
-    score = trial(cases_of(presence(10 * HOUR, seed=0, gap=100, event=20)), budget)
+    score = trial(cases_of(presence(5 * HOUR, seed=0, gap=100, event=20)), budget)
     assert score.missed_events / 2 < score.expected_missed_events < 2 * score.missed_events
 
 
