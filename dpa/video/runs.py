@@ -52,6 +52,7 @@ class Demuxer:
         self.frame_s = 1 / float(next((rate for rate in rates if rate), 25))
         self._format = format_name(container)
         self._has_units = context.name in ("h264", "hevc")
+        self._guessed = False  # some frames' times have been estimates
         self._offset_s: float | None = None
         self._clock_s = -self.frame_s  # the last packet's time
         self._expected_byte = 0
@@ -135,7 +136,8 @@ class Demuxer:
         untimed = self._format in _NO_PRESENTATION_TIMES or len(given) < len(run.packets)
         # In a program stream FFmpeg guesses most timestamps, and errs where frames are reordered.
         untimed |= self._format == "mpeg" and given != sorted(given)
-        run.unordered = untimed and self._stream.codec_context.has_b_frames
+        self._guessed |= untimed
+        run.unordered = self._guessed and self._stream.codec_context.has_b_frames
         ticks = [p.dts if run.unordered or p.pts is None else p.pts for p in run.packets]
         stamps = [None if tick is None else tick * self._tick_s for tick in ticks]
         reorder_s = max(1.0, _REORDER_FRAMES * self.frame_s)
@@ -148,10 +150,15 @@ class Demuxer:
                 step_s = stamp + self._offset_s - self._clock_s
                 if abs(step_s) < 2 or not (self._is_stream and _is_stray(stamps, index, step_s)):
                     reset = self._is_stream and step_s > _LONGEST_PAUSE_S and not run.skipped_bytes
-                    # A keyframe is shown after all that precedes it, whatever the reordering.
-                    at_keyframe = index == 0 and run.is_entry
-                    went_back = step_s < -(0.0 if at_keyframe else reorder_s) - self.frame_s
-                    if reset or (went_back and self._may_restart(step_s, at_keyframe)):
+                    went_back = step_s < -reorder_s
+                    # Within a GOP, an indexed file may be reordering frames across a long pause.
+                    went_back &= self._is_stream or step_s < -_LONGEST_PAUSE_S
+                    if index == 0 and run.is_entry:  # a keyframe is shown after all before it
+                        slack_s = 1.0 if self._guessed else self.frame_s / 4
+                        went_back = (
+                            run.first > 0 and stamp + self._offset_s < self.latest_s - slack_s
+                        )
+                    if reset or went_back:
                         self._offset_s = max(self.latest_s + self.frame_s, time_s) - stamp
                     time_s = stamp + self._offset_s
             self._clock_s = time_s
@@ -161,10 +168,6 @@ class Demuxer:
         self._find_loss(run, before_s)
         check_pace(run.first + len(run.packets), self.latest_s)
         return run
-
-    def _may_restart(self, step_s: float, at_keyframe: bool) -> bool:
-        """Within a GOP, an indexed file may be reordering frames across a long pause."""
-        return self._is_stream or at_keyframe or step_s < -_LONGEST_PAUSE_S
 
     def _find_loss(self, run: Run, before_s: float) -> None:
         """A gap in time is lost footage if the bytes show it too; otherwise it is a pause."""

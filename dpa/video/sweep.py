@@ -234,6 +234,8 @@ class _Sweep:
             packets["is_entry"][self._first_dependent :] = False
         if packets["is_entry"][0]:
             packets["hidden"] |= times_s < times_s[0]  # an open GOP's first frames
+            if self._unordered and self._span.start:
+                packets["hidden"][:_REORDER_SPAN] |= ~packets["decoded"][:_REORDER_SPAN]
         if self._display is None and self._span == range(self._file_size):
             raise VideoError(_UNDECODABLE)
         origin_s = float(times_s[~packets["hidden"]].min(initial=self._demuxer.latest_s))
