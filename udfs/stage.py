@@ -10,7 +10,7 @@ import pandas as pd
 from pyspark import TaskContext
 
 from dpa.engine.guard import Guard
-from dpa.stages.shipping import make_room_for_kernels
+from dpa.engine.kernel_cache import make_room_for_kernels
 
 JOBS_SCHEMA = "task long, jobs binary"
 RESULTS_SCHEMA = "job long, result binary"

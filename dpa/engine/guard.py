@@ -10,6 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -59,6 +60,11 @@ class Guard:
             )
         self._pipe = Connection(ours.detach())
 
+    def prepare(self, function: Callable[[], None]) -> None:
+        """Start the child on a module-level function, and do not wait for it."""
+        self.start()
+        self._pipe.send((function,))
+
     def stop(self) -> None:
         child, self._child = self._child, None
         if child is not None:
@@ -102,9 +108,13 @@ def serve() -> None:
         except (EOFError, OSError):
             return
         try:
-            function, job = pickle.loads(request)
+            function, *job = pickle.loads(request)
+            if not job:
+                with suppress(Exception):  # a job will meet the same error, and report it
+                    function()
+                continue
             with heartbeat.doing(heartbeat.DECODER):
-                result = function(job)
+                result = function(*job)
         except Exception as error:
             result = _failure(error)
         pipe.send((True, result))

@@ -1,5 +1,6 @@
 """The engine that maps stage functions over guarded processes on this machine."""
 
+import atexit
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -7,6 +8,7 @@ from queue import LifoQueue
 from typing import Any, Protocol, Self
 
 from dpa.engine.guard import Guard
+from dpa.engine.kernel_cache import make_room_for_kernels
 
 
 class Engine(Protocol):
@@ -27,12 +29,26 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+_started_early: list[Guard] = []
+
+
+def start_early(warm_up: Callable[[], None]) -> None:
+    """Let the next LocalEngine's first worker load while this process does other things."""
+    make_room_for_kernels()
+    _started_early.append(Guard(0))
+    _started_early[-1].prepare(warm_up)
+    atexit.register(_started_early[-1].stop)
+
+
 class LocalEngine:
     name = "local"
     shares_disk = True
 
     def __init__(self, workers: int | None, stall_timeout_s: float) -> None:
         self._guards = [Guard(stall_timeout_s) for _ in range(workers or available_cores())]
+        if _started_early:
+            self._guards[-1] = _started_early.pop()
+            self._guards[-1].stall_timeout_s = stall_timeout_s
         self._idle: LifoQueue[Guard] = LifoQueue()  # a small job keeps to the warm process
         for guard in self._guards:
             self._idle.put(guard)

@@ -15,6 +15,7 @@ from dpa.archive.discover import discover
 from dpa.archive.period import Period
 from dpa.archive.recording import Recording
 from dpa.detectors.catalog import prepare_detector
+from dpa.engine.kernel_cache import make_room_for_kernels
 from dpa.engine.local import Engine
 from dpa.errors import StorageError
 from dpa.results.folder import ResultsFolder
@@ -23,7 +24,7 @@ from dpa.settings import Settings
 from dpa.stages.pending import CHANGED, FAILED_BEFORE, NEW, Fingerprints, why_pending
 from dpa.stages.records import Calibration, Scan, Tally, fitted_models, timed
 from dpa.stages.runs import PlannedWave, Report, Run, RunBook, Trouble
-from dpa.stages.shipping import check_reach, make_room_for_kernels, ship
+from dpa.stages.shipping import check_reach, ship
 from dpa.stages.silence import LastSeen
 from dpa.stages.wave import Wave, WaveResult
 from dpa.storage.store import absolute
