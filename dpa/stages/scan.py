@@ -217,11 +217,14 @@ def _report(result: WaveResult, first_class: str) -> Report:
         "expected_missed_events": sum(row.get("expected_missed_events", 0) for row in rows),
         "commit_s": 0.0,
     }
+    # A camera whose videos all failed keeps its calibration, so that their retry starts afresh.
+    cameras = {row["camera"] for row in videos if row["status"] != "failed"}
     return Report(
         # Footage of unknown time has an axis of its own, which starts again with each wave.
         calibrations={
             name: own._replace(parked=tuple(box for box in own.parked if box.first_s > _YEAR_S))
             for name, own in result.calibrations.items()
+            if name in cameras
         },
         totals={**result.tally, **counts},
         troubled=[Trouble.model_validate(row) for row in videos if row["status"] != "ok"],
