@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dpa.chain.events import Resolution, resolve
+from dpa.chain.events import Event, Resolution, resolve
 from dpa.chain.model import ChainModel
 from dpa.detectors.stationary import Parked
 from dpa.planners.interface import UNASKED, Answers
@@ -13,6 +13,7 @@ from dpa.stages.focus import Sighting, focus_events
 from dpa.stages.footage import Footage
 from dpa.stages.records import Inspected, Row, timed
 
+_LONGEST_BRIDGED_PAUSE_S = 30.0
 _FAINT_MOTION = 0.75
 _PROBABILITY_BANDS = (0.1, 0.5, 0.9)
 
@@ -33,7 +34,7 @@ def resolve_part(
             resolution = resolve(notes.track, said, model, settings)
         missed.append(float(resolution.expected_missed_events))
         rows["timeline"] += _timeline(find, resolution, said, notes.track.readable, edges_s)
-        for first, stop, peak in resolution.events:
+        for first, stop, peak in _across_pauses(footage, resolution.events):
             seen = []
             for sample in (first + np.flatnonzero(said[first:stop] == 1)).tolist():
                 own = [box for box in counted[sample] if box.label == find]
@@ -65,6 +66,25 @@ def resolve_part(
     elif not notes.track.readable.any():
         damage.insert(0, "no frame could be decoded cleanly")
     return Inspected(rows, index.covered_s(settings.min_event_s), missed, damage)
+
+
+def _across_pauses(footage: Footage, events: list[Event]) -> list[Event]:
+    """Join events that only a short pause divides: a time-lapse, or still frames left out."""
+    survey, joined = footage.survey, events[:1]
+    longest = _LONGEST_BRIDGED_PAUSE_S * footage.scan.settings.sample_rate
+    for event in events[1:]:
+        gap = slice(joined[-1].stop_sample, event.first_sample)
+        is_pause = not survey.losses and survey.index.is_sound(survey.frames[gap]).all()
+        if (
+            is_pause
+            and gap.stop - gap.start <= longest
+            and not footage.notes.track.readable[gap].any()
+        ):
+            confidence = max(joined[-1].confidence, event.confidence)
+            joined[-1] = Event(joined[-1].first_sample, event.stop_sample, confidence)
+        else:
+            joined.append(event)
+    return joined
 
 
 def _is_flicker(footage: Footage, length_s: float, score: float) -> bool:

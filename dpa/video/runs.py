@@ -150,9 +150,8 @@ class Demuxer:
                 step_s = stamp + self._offset_s - self._clock_s
                 if abs(step_s) < 2 or not (self._is_stream and _is_stray(stamps, index, step_s)):
                     reset = self._is_stream and step_s > _LONGEST_PAUSE_S and not run.skipped_bytes
-                    went_back = step_s < -reorder_s
                     # Within a GOP, an indexed file may be reordering frames across a long pause.
-                    went_back &= self._is_stream or step_s < -_LONGEST_PAUSE_S
+                    went_back = self._is_stream and step_s < -reorder_s
                     if index == 0 and run.is_entry:  # a keyframe is shown after all before it
                         slack_s = 1.0 if self._guessed else self.frame_s / 4
                         went_back = (

@@ -87,11 +87,9 @@ class _Sweep:
         self._claimed_s = containers.claimed_end_s(container, stream)
         if self._claimed_s:
             limits.check_pace(0, max(0, self._claimed_s - (container.start_time or 0) / 1e6))
-            if on_picture:  # a background needs a few pictures, however short the clip
-                gap_s = min(gap_s, self._claimed_s / _FEWEST_PICTURES)
         if span.start:
             containers.seek_before(container, stream, span.start)
-        self._gap_s, self._on_picture = gap_s * _GAP_TOLERANCE, on_picture
+        self._gap_s, self._on_picture = gap_s, on_picture
         self._codec = Codec.of(stream.codec_context)
         self._demuxer = Demuxer(container, stream, span)
         self._decoder = Decoder(stream.codec_context)
@@ -169,13 +167,17 @@ class _Sweep:
         end_s = (
             following.times_s[0] if following else self._demuxer.latest_s + self._demuxer.frame_s
         )
+        # A background needs a few pictures, however short the clip.
+        length_s = self._claimed_s or (math.inf if following else end_s)
+        gap_s = min(self._gap_s, length_s / _FEWEST_PICTURES) if self._on_picture else math.inf
+        gap_s *= _GAP_TOLERANCE
         # The second keyframe is always tried, to learn whether keyframes stand alone.
         can_wait = self._display and len(self._tables) > 2
-        if not shown or (can_wait and end_s - self._last_due_s <= self._gap_s):
+        if not shown or (can_wait and end_s - self._last_due_s <= gap_s):
             return []
         picks, limit = [0], len(shown)
-        while end_s - shown[0][0] > self._gap_s and limit > 1:
-            limit = min(bisect.bisect_left(shown, (end_s - self._gap_s, 0)), limit - 1)
+        while end_s - shown[0][0] > gap_s and limit > 1:
+            limit = min(bisect.bisect_left(shown, (end_s - gap_s, 0)), limit - 1)
             picks.insert(1, limit)
             end_s = shown[limit][0]
         self._due_s.extend(shown[pick][0] for pick in picks)

@@ -1,5 +1,6 @@
 """The ways recorders write files, each with the same two events."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -9,6 +10,7 @@ import pytest
 import dpa
 from dpa.video.access import open_video
 from tests import clips
+from tests.stages.inline import scan_rows
 
 EVENTS = [(3, 7), (13, 17)]
 
@@ -52,7 +54,22 @@ def with_bad_tag():
     return data.replace(b"QQQ", b"\xff\xfe\xc3")
 
 
+def dahua():
+    """The layout that FFmpeg's DHAV demuxer reads; not a real recorder's file."""
+    raw = clips.encode(frames(), "h264", options={"bf": "0"})
+    extension = bytes([0x80, 0, 160 // 8, 96 // 8, 0x81, 0, 0x08, clips.FPS])
+    chunks = []
+    with av.open(clips.io.BytesIO(raw)) as source:
+        for number, packet in enumerate(p for p in source.demux() if p.size):
+            kind, length = 0xFD if packet.is_keyframe else 0xFC, 40 + packet.size
+            date = 26 << 26 | 12 << 22 | 1 << 17 | 8 << 12 | number // clips.FPS
+            head = struct.pack("<4sB3xIIIHBx", b"DHAV", kind, number, length, date, number * 100, 8)
+            chunks += [head, extension, bytes(packet), b"dhav", struct.pack("<I", length)]
+    return b"".join(chunks)
+
+
 KINDS = {
+    "Dahua": dahua,
     "late start": lambda: clips.encode(frames(), "mpegts", stamp=lambda n: n + 6000),
     "late start in Matroska": lambda: clips.encode(frames(), "matroska", stamp=lambda n: n + 600),
     "late start in MP4": lambda: clips.encode(frames(), stamp=lambda n: n + 600),
@@ -89,6 +106,22 @@ def test_a_gop_too_long_to_hold_is_read_in_runs(tmp_path, monkeypatch):
     monkeypatch.setattr("dpa.video.runs._MAX_RUN_PACKETS", 37)
     path = clips.save(tmp_path / "clip.mp4", KINDS["one keyframe"]())
     assert clips.spans(dpa.scan_video(path)) == pytest.approx(np.array(EVENTS), abs=0.6)
+
+
+def test_a_time_lapse_gives_one_event_and_admits_its_gaps(tmp_path):
+    data = clips.encode(clips.pictures(4, [(1, 2)]), stamp=lambda number: 50 * number)
+    rows = scan_rows(clips.save(tmp_path / "clip.mp4", data))
+    assert [(e["start_s"], e["end_s"]) for e in rows["events"]] == pytest.approx(
+        np.array([(48, 97)]), abs=1
+    )
+    assert rows["videos"][0]["status"] == "ok"
+    assert rows["videos"][0]["covered_s"] == pytest.approx(0.8 * 195, abs=5)
+
+
+def test_b_frames_around_a_long_pause_keep_their_times(tmp_path):
+    data = clips.encode(frames(), "matroska", stamp=lambda n: n + 3000 * (n >= 93))
+    with open_video(clips.save(tmp_path / "clip.mkv", data)) as video:
+        assert video.index.times_s[[92, 93, 199]] == pytest.approx([9.2, 309.3, 319.9])
 
 
 @pytest.mark.parametrize("size", [(2, 2), (16, 16), (34, 18), (640, 8)])
