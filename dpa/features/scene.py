@@ -76,15 +76,15 @@ class Scene:
         return [blob for blob in blobs if not is_scenery(blob, self.scenery)]
 
 
-def learn_scene(
+def learn_epochs(
     picture: Callable[[int], np.ndarray],
     times_s: np.ndarray,
     region: np.ndarray | None,
     stationary_s: float,
-) -> tuple[Scene, list[list[Blob]]]:
-    """Learn from sparse RGB pictures, given by their position in times_s; and what is in each."""
+) -> list[Epoch]:
+    """Learn from sparse RGB pictures, given by their position in times_s."""
     if not len(times_s):
-        return Scene([]), []
+        return []
 
     def luma(position: int) -> np.ndarray:
         return cv2.cvtColor(picture(position), cv2.COLOR_RGB2GRAY)
@@ -118,6 +118,13 @@ def learn_scene(
             epoch = Epoch(start_s, end_s, learn_background(pictures, pairs), watched)
             epoch.snapshots += [_snapshot(epoch, planes) for planes in spread(pictures, _SNAPSHOTS)]
             epochs.append(epoch)
+    return epochs
+
+
+def observe(
+    epochs: list[Epoch], picture: Callable[[int], np.ndarray], times_s: np.ndarray
+) -> tuple[Scene, list[list[Blob]]]:
+    """The scene that these backgrounds make for the pictures, and what is in each picture."""
     sightings = [Scene(epochs).blobs(picture(i), time_s) for i, time_s in enumerate(times_s)]
     scene = Scene(epochs, find_scenery(sightings))
     return scene, [scene._objects(blobs) for blobs in sightings]

@@ -15,9 +15,9 @@ CELL = 4  # pixels to a thumbnail cell's side
 
 _MOST_PICTURES = 150
 _MOST_STATES = 5
-_CHANGE = 12  # grey levels by which a cell must differ
+CHANGE = 12  # grey levels by which a cell must differ
 _APART_S = 0.4  # pictures closer in time agree whatever they show
-_OTHER_LIGHT = 1.25
+OTHER_LIGHT = 1.25
 _EDGE_MARGIN = 1.3
 
 
@@ -70,7 +70,7 @@ def _lightings(gains: np.ndarray) -> list[np.ndarray]:
     """Split at a step in brightness that lasts: lamps, or a camera switching to infrared."""
     order = np.argsort(gains)
     steps = gains[order][1:] / gains[order][:-1]
-    groups = [np.sort(part) for part in np.split(order, 1 + np.flatnonzero(steps > _OTHER_LIGHT))]
+    groups = [np.sort(part) for part in np.split(order, 1 + np.flatnonzero(steps > OTHER_LIGHT))]
     groups.sort(key=len, reverse=True)
     # A brief one may be somebody close to the lens.
     return [groups[0], *(group for group in groups[1:3] if len(group) >= 8)]
@@ -84,7 +84,7 @@ def _background_states(
         return [everything]
     steps = np.abs(np.diff(cells[spread(everything, 32)].astype(np.int16), axis=0))
     restless = cv2.blur(np.sort(steps, axis=0)[len(steps) // 3].astype(np.float32), (3, 3))
-    limit = np.where(watched, np.maximum(_CHANGE, 8 * restless).clip(0, 255), 255).astype(np.uint8)
+    limit = np.where(watched, np.maximum(CHANGE, 8 * restless).clip(0, 255), 255).astype(np.uint8)
     distance = _changed_cells(cells.reshape(len(cells), -1), limit.ravel())
     apart = np.abs(times_s[:, None] - times_s) >= _APART_S
     nearest = np.where(apart, distance, limit.size).min(axis=1)
@@ -107,7 +107,7 @@ def _background_states(
                 parked.append(best.members)
             best = rival
     # A chance agreement in a crowd is no background; the median of everything is.
-    if len(best.members) < 4 and not _is_emptier(
+    if len(best.members) < 4 and not is_emptier(
         cells[best.members[0]], np.median(cells[spread(everything, 15)], axis=0), limit
     ):
         return [everything]
@@ -117,17 +117,17 @@ def _background_states(
 def _displaces(rival: _State, best: _State, cells: np.ndarray, limit: np.ndarray) -> bool:
     """What was there before and after is the background; failing that, what has no outline."""
     ours, theirs = cells[best.members[0]], cells[rival.members[0]]
-    if rival.surrounds(best) and not _is_emptier(ours, theirs, limit):
+    if rival.surrounds(best) and not is_emptier(ours, theirs, limit):
         return True
     if best.surrounds(rival) and len(best.members) > 2 * len(rival.members):
         return False
-    return _is_emptier(theirs, ours, limit)
+    return is_emptier(theirs, ours, limit)
 
 
-def _is_emptier(picture: np.ndarray, other: np.ndarray, limit: np.ndarray) -> bool:
+def is_emptier(picture: np.ndarray, other: np.ndarray, limit: np.ndarray) -> bool:
     """Around the region where two pictures differ, the one that holds the object has an edge."""
     pair = picture.astype(np.float32), other.astype(np.float32)
-    differs = (np.abs(pair[0] - pair[1]) > np.maximum(limit, 2 * _CHANGE)).astype(np.uint8)
+    differs = (np.abs(pair[0] - pair[1]) > np.maximum(limit, 2 * CHANGE)).astype(np.uint8)
     square = np.ones((3, 3), np.uint8)
     differs = cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square).astype(bool)
     edges = np.zeros(2)

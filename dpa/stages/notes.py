@@ -13,6 +13,7 @@ from dpa.planners.interface import UNASKED, Answers, Track
 class Notes:
     track: Track
     times_s: np.ndarray  # of each sample's frame, from the part's first frame
+    backdrop: np.ndarray | None = None  # a short video's background, in small
     boxes: dict[int, list[Box]] = field(default_factory=dict)  # by sample, for every sample asked
     damaged: set[int] = field(default_factory=set)  # packets, with those found since the survey
 

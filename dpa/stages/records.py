@@ -35,6 +35,7 @@ class Part(NamedTuple):
     span: range | None = None
     offset_s: float = 0.0  # from the video's first frame
     clock_s: float = 0.0  # on an axis that runs across the camera's files
+    lender: Recording | None = None  # the neighbouring video whose background this one uses
 
     @property
     def key(self) -> tuple[str, int]:
@@ -72,6 +73,7 @@ class Surveyed(NamedTuple):
     samples: int
     creation_time: str | None
     is_anchored: bool
+    has_backdrop: bool  # it is short enough to lend or borrow a background
     anchor_bid: Any
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from dpa.detectors.interface import Box
 from dpa.detectors.regions import keep_boxes, region_mask
 from dpa.features.paper import ON_EVERY_SAMPLE
-from dpa.features.scene import SCENE_PIXELS, Scene, learn_scene
+from dpa.features.scene import SCENE_PIXELS, Epoch, Scene, learn_epochs, observe
 from dpa.planners import cheap_feature_for
 from dpa.planners.interface import Track
 from dpa.stages.records import Part, Scan, Tally
@@ -39,7 +39,12 @@ class Surveying(NamedTuple):
 
 
 def survey_part(
-    scan: Scan, part: Part, reader: RangeReader, tally: Tally, longest_s: float = math.inf
+    scan: Scan,
+    part: Part,
+    reader: RangeReader,
+    tally: Tally,
+    longest_s: float = math.inf,
+    borrowed: Scene | None = None,
 ) -> Surveying:
     settings = scan.settings
     feature = cheap_feature_for(settings)
@@ -47,14 +52,14 @@ def survey_part(
     gap_s = 1 / settings.sample_rate / 1.02 if viewer.feature else settings.min_event_s
     index, losses, decoded = sweep(reader, gap_s, viewer.see, part.span, longest_s)
     tally["frames_decoded"] += decoded
-    tally["frames_total"] += len(index.times_s)
+    tally["frames_total"] += 0 if borrowed else len(index.times_s)  # counted the first time
 
     seen = index.frame_of[list(viewer.cheap)]
     seen = np.sort(seen[seen >= 0])
     seen = seen[index.is_sound(seen)]
     scene = Scene([])
     if viewer.needs_scene:
-        scene = viewer.learn(index, seen)
+        scene = viewer.learn(index, seen, borrowed.epochs if borrowed else [])
 
     frames, readable = _samples(index, seen, settings.sample_rate, settings.min_event_s, losses)
     cheap = np.array(
@@ -93,17 +98,20 @@ class _Viewer:
         if self.needs_scene:
             self.pictures[packet] = picture
 
-    def learn(self, index: PacketIndex, frames: np.ndarray) -> Scene:
+    def learn(self, index: PacketIndex, frames: np.ndarray, borrowed: list[Epoch]) -> Scene:
         settings = self._scan.settings
         if self.feature:  # the scene needs no more pictures than a sparse survey gives
             frames = frames[:: max(1, min(round(2 * settings.sample_rate), len(frames) // 5))]
         packets = index.packet_of[frames].tolist()
-        scene, sightings = learn_scene(
-            lambda position: self.pictures[packets[position]],
-            index.times_s[frames],
-            self._region,
-            settings.stationary_s,
-        )
+        times_s = index.times_s[frames]
+
+        def picture(position: int) -> np.ndarray:
+            return self.pictures[packets[position]]
+
+        epochs = borrowed
+        if not (packets and epochs and epochs[0].watched.shape == picture(0).shape[:2]):
+            epochs = learn_epochs(picture, times_s, self._region, settings.stationary_s)
+        scene, sightings = observe(epochs, picture, times_s)
         if self._is_background:
             for packet, blobs in zip(packets, sightings, strict=True):
                 # Other detectors' size limits are for whole objects; a blob may be a piece.

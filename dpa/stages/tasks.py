@@ -13,6 +13,7 @@ from dpa.chain.model import ChainModel
 from dpa.detectors.stationary import find_parked
 from dpa.engine import heartbeat
 from dpa.engine.compiling import take_turns
+from dpa.features.lending import backdrop_of, find_lenders
 from dpa.planners import planner_for
 from dpa.planners.interface import UNASKED, Bid
 from dpa.stages import work
@@ -23,6 +24,7 @@ from dpa.stages.records import (
     CameraJob,
     Inspected,
     Job,
+    Part,
     Split,
     Surveyed,
     Tally,
@@ -43,13 +45,16 @@ def survey(job: Job, tally: Tally) -> Surveyed | Split | None:
     with open_reader(job, tally) as reader:
         try:
             longest_s = math.inf if part.span else 1.5 * settings.part_s
-            found, track, pictures = survey_part(scan, part, reader, tally, longest_s)
+            lent = work.load_survey(scan, Part(part.lender)).scene if part.lender else None
+            found, track, pictures = survey_part(scan, part, reader, tally, longest_s, lent)
         except TooLong as long:
             return Split(round(long.estimated_s / settings.part_s))
         except NoKeyframe:
             return None
-        notes = Notes(track, found.index.times_s[found.frames])
-        scene = work.save_survey(scan, part, found, with_scene=scan.detector.name == "motion")
+        is_short = not part.span and found.index.header.duration_s <= settings.stationary_s / 2
+        backdrop = backdrop_of(found.scene) if is_short else None
+        notes = Notes(track, found.index.times_s[found.frames], backdrop)
+        scene = work.save_survey(scan, part, found, is_short or scan.detector.name == "motion")
         # With no budget to share and no offset to learn, anchor while the pictures are at hand.
         is_anchored = not settings.budget and not part.span
         found = replace(found, scene=scene)
@@ -61,7 +66,23 @@ def survey(job: Job, tally: Tally) -> Surveyed | Split | None:
     with timed(tally, "planning_cpu_s"):
         bid = planner_for(settings).anchor_bid(track) if settings.budget else None
     header = found.index.header
-    return Surveyed(header.duration_s, len(track.cheap), header.creation_time, is_anchored, bid)
+    return Surveyed(
+        header.duration_s,
+        len(track.cheap),
+        header.creation_time,
+        is_anchored,
+        backdrop is not None,
+        bid,
+    )
+
+
+def match(job: CameraJob, tally: Tally) -> dict[int, int]:
+    """Which of a camera's short videos should borrow which one's background."""
+    every = _load_notes(job, "track" if job.scan.settings.budget else "anchors")
+    backdrops = [notes.backdrop for notes in every if notes.backdrop is not None]
+    times_s = [part.clock_s for part in job.parts]
+    with heartbeat.doing(heartbeat.PLANNER):
+        return find_lenders(backdrops, times_s, job.scan.settings.stationary_s)
 
 
 def anchor(job: Job, tally: Tally) -> None:
@@ -71,16 +92,7 @@ def anchor(job: Job, tally: Tally) -> None:
 
 def calibrate(job: CameraJob, tally: Tally) -> Calibration:
     """One camera's parked objects and its chain model for each class."""
-    settings = job.scan.settings
-
-    def load(number: int) -> Notes:
-        return work.load_notes(job.scan, job.parts[number], "anchors")
-
-    every = []
-    with ThreadPoolExecutor(16) as pool:
-        for notes in pool.map(load, range(len(job.parts))):
-            heartbeat.beat()
-            every.append(notes)
+    settings, every = job.scan.settings, _load_notes(job, "anchors")
     with timed(tally, "planning_cpu_s"), heartbeat.doing(heartbeat.PLANNER):
         looks = (
             (part.clock_s + float(notes.times_s[sample]), boxes)
@@ -150,6 +162,15 @@ def _footage(job: Job, notes_name: str, tally: Tally) -> Iterator[Footage]:
         closing(Footage(job.scan, job.part, found, notes, reader, tally)) as footage,
     ):
         yield footage
+
+
+def _load_notes(job: CameraJob, name: str) -> list[Notes]:
+    every = []
+    with ThreadPoolExecutor(16) as pool:
+        for notes in pool.map(lambda part: work.load_notes(job.scan, part, name), job.parts):
+            heartbeat.beat()
+            every.append(notes)
+    return every
 
 
 def _ask_anchors(footage: Footage, allowance: int | None) -> None:

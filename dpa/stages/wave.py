@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
@@ -32,6 +32,7 @@ from dpa.stages.rows import failed_rows, video_rows
 
 _TRIAL_VIDEOS = 6
 _SHARE_OF_WORK = {"survey": 0.7, "inspect": 0.3}
+_CLOCKS = {"match": "survey_s"}
 _PLANNING_WEIGHT = 10_000  # a part's planning takes about as long as this many bytes of video
 
 
@@ -65,13 +66,14 @@ class Wave:
     ) -> WaveResult:
         """Scan the recordings. `calls` is the wave's share of a budget that is a count."""
         scan = self._scan
-        surveyed = self._survey(recordings)
+        surveyed = self._lend_backgrounds(self._survey(recordings))
         parts = list(surveyed)
         if scan.settings.cap and scan.settings.cap.share:
             samples = sum(found.samples for found in surveyed.values())
             calls = math.floor(scan.settings.cap.share * samples + 1e-9)
         calls_left = self._anchor(surveyed, calls)
-        calibrations = self._calibrate(self._alive(parts), carried)
+        fitted = self._each_camera("calibrate", _by_camera(self._alive(parts)).values(), carried)
+        calibrations = {own[0].recording.camera: calibration for own, calibration in fitted}
         jobs = [Job(scan, p, calibrations[p.recording.camera]) for p in self._alive(parts)]
         if calls_left is not None:
             bids = self._each("plan", jobs)
@@ -109,6 +111,22 @@ class Wave:
                 elapsed_s[recording.camera] += found[part].duration_s
         return placed
 
+    def _lend_backgrounds(self, surveyed: dict[Part, Surveyed]) -> dict[Part, Surveyed]:
+        """Survey again the short videos that took a visitor for background, with a neighbour's."""
+        short = [
+            p for p, found in surveyed.items() if found.has_backdrop and p.recording.recorded_at
+        ]
+        series = _by_camera(sorted(short, key=lambda part: part.clock_s)).values()
+        lenders = self._each_camera("match", [own for own in series if len(own) > 1], {})
+        borrowers = {
+            parts[number]: parts[number]._replace(lender=parts[lender].recording)
+            for parts, found in lenders
+            for number, lender in found.items()
+        }
+        again = self._each("survey", [Job(self._scan, part) for part in borrowers.values()])
+        parts = self._alive([borrowers.get(part, part) for part in surveyed])
+        return {part: again[part] if part.lender else surveyed[part] for part in parts}
+
     def _timed(self, recording: Recording, creation_time: str | None) -> Recording:
         camera = self._scan.settings.camera(recording.camera)
         if recording.recorded_at or not (start := from_metadata(creation_time, camera)):
@@ -130,23 +148,22 @@ class Wave:
         unknown = sum(job.grant for job in jobs if job.part not in answered)
         return max(0, calls - self._tally["detector_calls"] - unknown)
 
-    def _calibrate(
-        self, parts: list[Part], carried: Mapping[str, Calibration]
-    ) -> dict[str, Calibration]:
-        cameras: dict[str, list[Part]] = defaultdict(list)
-        for part in parts:
-            cameras[part.recording.camera].append(part)
+    def _each_camera(
+        self, stage: str, series: Iterable[list[Part]], carried: Mapping[str, Calibration]
+    ) -> list[tuple[list[Part], Any]]:
+        """A stage's value for each camera's parts that came through it."""
         jobs = [
-            CameraJob(self._scan, own, carried.get(n, Calibration())) for n, own in cameras.items()
+            CameraJob(self._scan, parts, carried.get(parts[0].recording.camera, Calibration()))
+            for parts in series
         ]
-        results = self._map("calibrate", jobs, [_PLANNING_WEIGHT * len(job.parts) for job in jobs])
-        calibrations = {}
-        for (name, own), result in zip(cameras.items(), results, strict=True):
+        results = self._map(stage, jobs, [_PLANNING_WEIGHT * len(job.parts) for job in jobs])
+        values = []
+        for job, result in zip(jobs, results, strict=True):
             if isinstance(result, Failure):
-                self._failures |= {part.key[0]: result for part in own}
+                self._failures |= {part.key[0]: result for part in job.parts}
             else:
-                calibrations[name] = result.value
-        return calibrations
+                values.append((job.parts, result.value))
+        return values
 
     def _each(self, stage: str, jobs: list[Job], asks_first: bool = False) -> dict[Part, Any]:
         """A stage's value for each part that came through it.
@@ -162,7 +179,7 @@ class Wave:
         for batch in rounds:
             weights = [_PLANNING_WEIGHT if stage == "plan" else _bytes(job.part) for job in batch]
             share = len(batch) / max(len(jobs), 1)
-            if stage == "survey" and batch and batch[0].part.span:
+            if stage == "survey" and batch and (batch[0].part.span or batch[0].part.lender):
                 share = 0  # the videos have been counted already
             for job, result in zip(batch, self._map(stage, batch, weights, share), strict=True):
                 if isinstance(result, Failure):
@@ -180,7 +197,7 @@ class Wave:
             return []
         share *= _SHARE_OF_WORK.get(stage, 0)
         self._on_progress(stage, 0)
-        with timed(self._tally, f"{stage}_s", time.perf_counter):
+        with timed(self._tally, _CLOCKS.get(stage, f"{stage}_s"), time.perf_counter):
             results = self._engine.map(
                 partial(run_task, stage),
                 jobs,
@@ -218,6 +235,13 @@ class Wave:
             if failure := self._failures.get(recording.entry.uri):
                 rows["videos"] += failed_rows(settings, recording, failure)
         return rows
+
+
+def _by_camera(parts: list[Part]) -> dict[str, list[Part]]:
+    cameras = defaultdict(list)
+    for part in parts:
+        cameras[part.recording.camera].append(part)
+    return cameras
 
 
 def _bytes(part: Part) -> int:

@@ -56,18 +56,31 @@ def load_survey(scan: Scan, part: Part) -> Survey:
 def save_notes(scan: Scan, part: Part, name: str, notes: Notes) -> None:
     track = notes.track
     arrays = track.cheap, track.cost, track.readable, notes.times_s
-    facts = {"seed": track.seed, "boxes": list(notes.boxes.items()), "damaged": [*notes.damaged]}
-    _write(scan, part, name, facts, [array.tobytes() for array in arrays])
+    facts: dict[str, Any] = {
+        "seed": track.seed,
+        "boxes": list(notes.boxes.items()),
+        "damaged": [*notes.damaged],
+    }
+    pieces = [array.tobytes() for array in arrays]
+    if notes.backdrop is not None:
+        facts["backdrop"] = notes.backdrop.shape
+        pieces.append(notes.backdrop.tobytes())
+    _write(scan, part, name, facts, pieces)
 
 
 def load_notes(scan: Scan, part: Part, name: str) -> Notes:
     facts, pieces = _read(scan, part, name)
+    backdrop = None
+    if "backdrop" in facts:
+        backdrop = np.frombuffer(pieces.pop(), np.uint8).reshape(facts["backdrop"])
     cheap, cost, readable, times_s = (
         np.frombuffer(bytearray(piece), kind)
         for piece, kind in zip(pieces, map(np.dtype, ("f4", "f4", "?", "f8")), strict=True)
     )
     boxes = {sample: [Box(*box) for box in found] for sample, found in facts["boxes"]}
-    return Notes(Track(cheap, cost, readable, facts["seed"]), times_s, boxes, set(facts["damaged"]))
+    return Notes(
+        Track(cheap, cost, readable, facts["seed"]), times_s, backdrop, boxes, set(facts["damaged"])
+    )
 
 
 def _scene(facts: dict[str, Any], pictures: list[bytes]) -> Scene:
@@ -86,7 +99,7 @@ def _planes(jpeg: bytes) -> np.ndarray:
 
 
 def _uri(scan: Scan, part: Part, name: str) -> str:
-    return f"{scan.work}{hashlib.sha1(repr(part.key).encode()).hexdigest()[:20]}.{name}"
+    return f"{scan.work}{hashlib.sha1(repr((part.key, bool(part.lender))).encode()).hexdigest()[:20]}.{name}"
 
 
 def _write(scan: Scan, part: Part, name: str, facts: Any, pieces: list[bytes]) -> None:
@@ -100,7 +113,7 @@ def _read(scan: Scan, part: Part, name: str) -> tuple[Any, list[bytes]]:
     data = store_for(uri, scan.settings.s3).read(uri)
     if data is None:
         raise StorageError(
-            f"the work file {uri} is missing: OUT must be reachable from every worker"
+            f"the work file {uri} is missing: every worker must reach OUT"
         )
     head, _, body = data.partition(b"\n")
     facts, sizes = json.loads(head)

@@ -88,6 +88,22 @@ def test_a_budget_is_a_hard_cap_that_goes_to_the_busy_video(tmp_path):
     assert calls <= 3 and missed > 1
 
 
+@pytest.mark.parametrize("budget", [(), ("--budget", "15%")])
+def test_somebody_standing_through_several_short_files_is_one_incident(tmp_path, budget):
+    def stands(picture, time_s):
+        if 22 <= time_s < 67:
+            clips.draw_walker(picture, 0.5)
+        return picture
+
+    frames = list(clips.pictures(90, effect=stands))
+    for start in range(0, 90, 10):
+        name = f"in/gate/20261201T08{start // 60:02}{start % 60:02}Z.mp4"
+        clips.save(tmp_path / name, clips.encode(frames[10 * start : 10 * start + 100]))
+    assert dpa("scan", tmp_path / "in", "--out", tmp_path / "out", *budget).returncode == 0
+    [(duration_s,)] = rows(tmp_path / "out", "SELECT duration_s FROM incidents")
+    assert duration_s == pytest.approx(45, abs=1)
+
+
 @pytest.mark.parametrize("planner", ["dpa", "uniform", "most-relevant", "most-uncertain", "dense"])
 def test_the_papers_planners_keep_to_a_budget(tmp_path, busy, planner):
     found = scan_rows(clips.save(tmp_path / "a.mp4", busy), planner=planner, budget="30%")
