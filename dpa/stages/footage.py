@@ -19,8 +19,8 @@ from dpa.stages.records import Part, Scan, Tally, timed
 from dpa.stages.shipping import received
 from dpa.stages.survey import Survey
 from dpa.video.access import Video
-from dpa.video.decoder import Scaler
 from dpa.video.reader import RangeReader
+from dpa.video.scaler import Scaler
 from dpa.video.shelf import Shelf
 
 _BATCH = 8

@@ -15,9 +15,10 @@ from dpa.features.scene import SCENE_PIXELS, Epoch, Scene, learn_epochs, observe
 from dpa.planners import cheap_feature_for
 from dpa.planners.interface import Track
 from dpa.stages.records import Part, Scan, Tally
-from dpa.video.decoder import Display, Scaler
+from dpa.video.decoder import Display
 from dpa.video.index import PacketIndex
 from dpa.video.reader import RangeReader
+from dpa.video.scaler import Scaler
 from dpa.video.shelf import Shelf
 from dpa.video.sweep import sweep
 

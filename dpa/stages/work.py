@@ -99,7 +99,8 @@ def _planes(jpeg: bytes) -> np.ndarray:
 
 
 def _uri(scan: Scan, part: Part, name: str) -> str:
-    return f"{scan.work}{hashlib.sha1(repr((part.key, bool(part.lender))).encode()).hexdigest()[:20]}.{name}"
+    identity = repr((part.key, bool(part.lender))).encode()
+    return f"{scan.work}{hashlib.sha1(identity).hexdigest()[:20]}.{name}"
 
 
 def _write(scan: Scan, part: Part, name: str, facts: Any, pieces: list[bytes]) -> None:
@@ -112,9 +113,7 @@ def _read(scan: Scan, part: Part, name: str) -> tuple[Any, list[bytes]]:
     uri = _uri(scan, part, name)
     data = store_for(uri, scan.settings.s3).read(uri)
     if data is None:
-        raise StorageError(
-            f"the work file {uri} is missing: every worker must reach OUT"
-        )
+        raise StorageError(f"the work file {uri} is missing: every worker must reach OUT")
     head, _, body = data.partition(b"\n")
     facts, sizes = json.loads(head)
     stops = np.cumsum(sizes).tolist()

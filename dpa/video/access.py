@@ -11,10 +11,11 @@ import numpy as np
 from dpa.errors import StorageError
 from dpa.settings import S3Settings
 from dpa.storage.store import absolute, store_for
-from dpa.video.decoder import Decoder, Scaler
+from dpa.video.decoder import Decoder
 from dpa.video.index import PacketIndex
 from dpa.video.packets import PacketSource
 from dpa.video.reader import RangeReader
+from dpa.video.scaler import Scaler
 from dpa.video.sweep import sweep
 
 _OPEN_GOPS = 12

@@ -1,12 +1,9 @@
-"""Decoding numbered packets, and turning frames into pictures as displayed."""
+"""Decoding numbered packets, into frames."""
 
-import math
 from typing import NamedTuple, cast
 
 import av
-import numpy as np
 from av.video.codeccontext import VideoCodecContext
-from av.video.reformatter import VideoReformatter
 
 from dpa.engine.heartbeat import beat
 from dpa.video.limits import MAX_PIXELS
@@ -121,21 +118,3 @@ class Display(NamedTuple):
     def of(cls, frame: av.VideoFrame, pixel_aspect: float) -> "Display":
         width = max(1, round(frame.width * min(max(pixel_aspect, 0.125), 8)))
         return cls(width, frame.height, round(frame.rotation / 90) % 4)
-
-
-class Scaler:
-    """Makes upright RGB pictures of one size, even if the stream changes size on the way."""
-
-    def __init__(self, display: Display, max_pixels: int) -> None:
-        scale = min(1.0, math.sqrt(max_pixels / (display.width * display.height)))
-        self._size = max(1, round(display.width * scale)), max(1, round(display.height * scale))
-        if scale < 1 and min(self._size) >= 64:  # FFmpeg's quick paths want even sizes
-            self._size = self._size[0] // 2 * 2, self._size[1] // 2 * 2
-        self._turns = display.quarter_turns
-        self._reformatter = VideoReformatter()
-
-    def __call__(self, frame: av.VideoFrame) -> np.ndarray:
-        small = self._reformatter.reformat(
-            frame, *self._size, "rgb24", interpolation="AREA", threads=1
-        )
-        return np.ascontiguousarray(np.rot90(small.to_ndarray(), self._turns))
