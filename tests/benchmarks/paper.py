@@ -136,20 +136,24 @@ def concavity(footage):
 
 
 def traces(_):
-    """The default against the better of each rival's self-calibrated and truth-fitted runs."""
+    """The default calibrates itself. Its rivals do too, and are also fitted on the truth."""
 
     def rival(cases, budget, planner):
-        return min(trial(cases, budget, planner, fitted).frame_error for fitted in (False, True))
+        own, fitted = (trial(cases, budget, planner, fit).frame_error for fit in (False, True))
+        return f"{own:.2%} ({fitted:.2%})"
+
+    def ours(cases, budget):
+        return f"{trial(cases, budget).frame_error:.2%}"
 
     rows, flipped_rows = [], []
     for name in TRACES:
         cases = trace(name)
-        errors = [trial(cases, "25%").frame_error, *(rival(cases, "25%", p) for p in PLANNERS[:2])]
+        errors = [ours(cases, "25%"), *(rival(cases, "25%", planner) for planner in PLANNERS[:2])]
         recalls = (trial(cases, "15%", planner).event_recall for planner in ("priced", "uniform"))
-        rows.append([name, *(f"{e:.2%}" for e in errors), *(f"{r:.3f}" for r in recalls)])
+        rows.append([name, *errors, *(f"{recall:.3f}" for recall in recalls)])
         cases = with_flips(cases, 0.1)
-        pairs = ((trial(cases, b).frame_error, rival(cases, b, "uniform")) for b in BUDGETS[::2])
-        flipped_rows.append([name, *(f"{ours:.1%} / {theirs:.1%}" for ours, theirs in pairs)])
+        pairs = (f"{ours(cases, b)} / {rival(cases, b, 'uniform')}" for b in BUDGETS[::2])
+        flipped_rows.append([name, *pairs])
     header = ["Trace", "priced", "dpa", "uniform", "Recall: priced", "Recall: uniform"]
     table("Traces: frame error at 25%, event recall at 15%", header, rows)
     title = "A tenth of the answers flipped: frame error of priced / uniform"
