@@ -83,6 +83,22 @@ class Footage:
         packet_of = self.survey.index.packet_of
         return {n: self._pictures[packet_of[n]] for n in wanted if self.is_at_hand(n)}
 
+    def expect_edges(self) -> None:
+        """Start reading where the cheap feature turns on or off around a sighting.
+
+        The planner is all but sure to look there, one answer at a time, and on S3 each would wait.
+        """
+        cheap = self.notes.track.cheap
+        surveyed = np.flatnonzero(~np.isnan(cheap))
+        edges = np.flatnonzero(np.diff(cheap[surveyed] > 0, prepend=False, append=False))
+        sighted = np.array(sorted(sample for sample, found in self.notes.boxes.items() if found))
+        samples = []
+        for first, stop in edges.reshape(-1, 2).tolist():
+            if ((sighted >= surveyed[first]) & (sighted <= surveyed[stop - 1])).any():
+                for edge in {first, stop} - {0, len(surveyed)}:
+                    samples += range(surveyed[edge - 1], surveyed[edge] + 1)
+        self._video.prefetch(self.survey.frames[samples].tolist())
+
     def look(self, samples: np.ndarray) -> None:
         """Note the detector's boxes for these samples, or that they cannot be read."""
         frames, index = self.survey.frames, self.survey.index

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,11 +53,13 @@ def survey(job: Job, tally: Tally) -> Surveyed | Split | None:
         is_short = not part.span and found.index.header.duration_s <= settings.stationary_s / 2
         backdrop = backdrop_of(found.scene) if is_short else None
         notes = Notes(track, found.index.times_s[found.frames], backdrop)
-        scene = work.save_survey(scan, part, found, is_short or scan.detector.name == "motion")
+        keeps_scene = is_short or scan.detector.name == "motion"
         # With no budget to share and no offset to learn, anchor while the pictures are at hand.
         is_anchored = not settings.budget and not part.span
-        found = replace(found, scene=scene)
-        with closing(Footage(scan, part, found, notes, reader, tally, pictures)) as footage:
+        with (
+            work.saving_survey(scan, part, found, keeps_scene) as saved,
+            closing(Footage(scan, part, saved, notes, reader, tally, pictures)) as footage,
+        ):
             if is_anchored:
                 _ask_anchors(footage, None)
             else:
@@ -129,6 +130,8 @@ def inspect(job: Job, tally: Tally) -> Inspected:
     settings, parked, models = job.scan.settings, job.calibration.parked, _models(job.calibration)
     with _footage(job, "anchors", tally) as footage:
         notes, spent = footage.notes, Tally()
+        if not settings.budget:
+            footage.expect_edges()
 
         def ask(samples: np.ndarray) -> np.ndarray:
             with timed(spent, "asking"):

@@ -6,6 +6,10 @@ They hold JSON and plain arrays, never pickles: whoever can write results must n
 import hashlib
 import json
 import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -26,8 +30,9 @@ from dpa.video.index import PACKET, Header, PacketIndex
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95)
 
 
-def save_survey(scan: Scan, part: Part, survey: Survey, with_scene: bool) -> Scene:
-    """Returns the scene as later stages will see it, so that every stage's detector is the same."""
+@contextmanager
+def saving_survey(scan: Scan, part: Part, survey: Survey, with_scene: bool) -> Iterator[Survey]:
+    """Writes while the block runs. Gives the survey as later stages, and their detector, see it."""
     epochs = survey.scene.epochs if with_scene else []
     facts = {
         "header": survey.index.header,
@@ -41,8 +46,10 @@ def save_survey(scan: Scan, part: Part, survey: Survey, with_scene: bool) -> Sce
         for planes in (epoch.background.planes, epoch.background.tolerance, *epoch.snapshots):
             pictures.append(cv2.imencode(".jpg", np.vstack(list(planes)), _JPEG)[1].tobytes())
     arrays = survey.index.packets.tobytes(), survey.frames.astype(np.int64).tobytes()
-    _write(scan, part, "survey", facts, [*arrays, *pictures])
-    return _scene(facts, pictures)
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(_write, scan, part, "survey", facts, [*arrays, *pictures])
+        yield replace(survey, scene=_scene(facts, pictures))
+        writing.result()
 
 
 def load_survey(scan: Scan, part: Part) -> Survey:

@@ -75,13 +75,14 @@ class Video:
         needed[wanted] = True
         for position, number in enumerate(wanted):
             if position % _PREFETCH_FRAMES == 0:
-                self._prefetch(wanted[position : position + _PREFETCH_FRAMES])
+                self.prefetch(wanted[position : position + _PREFETCH_FRAMES])
             frame = None
             if self.index.is_sound(np.array(number)):
                 frame = self._decode(number, needed, on_the_way)
             yield number, frame
 
-    def _prefetch(self, numbers: list[int]) -> None:
+    def prefetch(self, numbers: list[int]) -> None:
+        """Start reading the bytes of frames that will be asked for."""
         index, spans = self.index, []
         for packet in index.packet_of[numbers]:
             entry = index.entry_of[packet]

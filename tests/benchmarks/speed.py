@@ -6,10 +6,7 @@ import shutil
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-import boto3
 
 import dpa
 from tests.benchmarks import inputs, runners
@@ -73,22 +70,19 @@ def s3(options):
     videos, truth = ten_hours(options)
     with (
         tempfile.TemporaryDirectory(dir=options.work) as folder,
-        minio.minio_server(Path(folder)) as endpoint,
-        Proxy(endpoint, latency_s=0.03) as proxy,
+        minio.minio_server(Path(folder)) as server,
+        Proxy(server.endpoint, latency_s=0.03) as proxy,
     ):
-        os.environ.update(minio.environment(endpoint))
-        client, paths = boto3.client("s3"), sorted(videos.rglob("*.*"))
-        client.create_bucket(Bucket="bench")
-        with ThreadPoolExecutor(4) as pool:
-            keys = [f"videos/{path.relative_to(videos)}" for path in paths]
-            list(pool.map(client.upload_file, map(str, paths), ["bench"] * len(keys), keys))
+        bucket = server.new_bucket()
+        server.upload(videos, f"{bucket}/videos")
         os.sync()
         slow = os.environ | minio.environment(proxy.endpoint)
-        remote = scan("s3://bench/videos", truth, *SPARK, out="s3://bench/out", env=slow)
+        remote = scan(f"{bucket}/videos", truth, *SPARK, out=f"{bucket}/out", env=slow)
         show("from S3", remote)
-        size = sum(path.stat().st_size for path in paths)
-        print(f"  {len(proxy.requests)} requests, {len(proxy.reads('/videos/'))} of them for video")
-        ratio("bytes read over the archive's size", proxy.bytes_read("/bench/videos/") / size)
+        size = sum(path.stat().st_size for path in videos.rglob("*.*"))
+        objects = f"{bucket.removeprefix('s3:/')}/videos/"
+        print(f"  {len(proxy.requests)} requests, {len(proxy.reads(objects))} of them for video")
+        ratio("bytes read over the archive's size", proxy.bytes_read(objects) / size)
     ratio("against local", remote.seconds / show("from files", scan(videos, truth, *SPARK)).seconds)
 
 
