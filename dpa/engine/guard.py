@@ -24,7 +24,8 @@ _THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-_START_TIMEOUT_S = 600.0
+# Loading a model, compiling and planning a large section give no sign of life while they work.
+_PATIENCE_S = {heartbeat.LOADING: 600.0, heartbeat.PLANNER: 3600.0}
 _SERVE = "import sys; sys.path[:] = sys.argv[2:]; from dpa.engine.guard import serve; serve()"
 
 
@@ -74,7 +75,7 @@ class Guard:
     def run(self, function: Callable[[Any], Any], job: Any) -> Any:
         """The result of a module-level function, or a Failure."""
         self.start()
-        child, doing, timeout_s = self._child, heartbeat.DECODER, _START_TIMEOUT_S
+        child, doing, timeout_s = self._child, heartbeat.LOADING, _PATIENCE_S[heartbeat.LOADING]
         assert child is not None
         try:
             self._pipe.send((function, job))
@@ -83,9 +84,7 @@ class Guard:
                 if finished:
                     return message
                 doing = message
-                timeout_s = self.stall_timeout_s
-                if doing == heartbeat.LOADING:
-                    timeout_s = max(timeout_s, _START_TIMEOUT_S)
+                timeout_s = max(self.stall_timeout_s, _PATIENCE_S.get(doing, 0))
             problem = f"hung: no progress for {timeout_s:g} s (stall_timeout_s)"
         except (EOFError, OSError):
             code = child.wait()

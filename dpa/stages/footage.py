@@ -92,7 +92,7 @@ class Footage:
         surveyed = np.flatnonzero(~np.isnan(cheap))
         edges = np.flatnonzero(np.diff(cheap[surveyed] > 0, prepend=False, append=False))
         sighted = np.array(sorted(sample for sample, found in self.notes.boxes.items() if found))
-        samples = []
+        samples: list[int] = []
         for first, stop in edges.reshape(-1, 2).tolist():
             if ((sighted >= surveyed[first]) & (sighted <= surveyed[stop - 1])).any():
                 for edge in {first, stop} - {0, len(surveyed)}:

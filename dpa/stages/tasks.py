@@ -134,11 +134,11 @@ def inspect(job: Job, tally: Tally) -> Inspected:
             footage.expect_edges()
 
         def ask(samples: np.ndarray) -> np.ndarray:
-            with timed(spent, "asking"):
+            with timed(spent, "asking"), heartbeat.doing(heartbeat.DECODER):
                 footage.look(samples)
                 return notes.answers(settings.find, job.part.clock_s, parked, samples)
 
-        with timed(spent, "all"):
+        with timed(spent, "all"), heartbeat.doing(heartbeat.PLANNER):
             answers = notes.answers(settings.find, job.part.clock_s, parked)
             planner_for(settings).inspect(notes.track, answers, models, job.grant, ask)
         tally["planning_cpu_s"] += spent["all"] - spent["asking"]

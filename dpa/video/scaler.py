@@ -46,4 +46,4 @@ class Scaler:
 
 
 def _pixels(plane: VideoPlane) -> np.ndarray:
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+    return np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[:, : plane.width]
