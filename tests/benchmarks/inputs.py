@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 import tomllib
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import av
 
+from dpa.results.folder import ResultsFolder
 from tests import clips
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
@@ -116,3 +118,28 @@ def long_file(work, hours=24):
         write_truth(folder, [("yard/day.mp4", t + a, t + b) for t in starts for a, b in events])
 
     return made(work / f"long-{hours}", make)
+
+
+def stored_events(work):
+    """A results folder with a million events, in 200,000 videos from 100 cameras over 20 days."""
+
+    def make(out):
+        folder = ResultsFolder(out)
+        folder.prepare()
+        for day, half in product(range(20), range(2)):
+            rows = {"videos": [], "events": []}
+            for camera, number in product(range(100), range(50)):
+                start = datetime(2026, 12, day + 1, 12 * half, tzinfo=UTC)
+                start += timedelta(minutes=10 * number)
+                video = {"camera": f"camera{camera}", "find": "motion"}
+                video["uri"] = f"s3://videos/camera{camera}/{start:%Y%m%dT%H%M%S}Z.mp4"
+                facts = {"status": "ok", "recorded_at": start, "duration_s": 600.0}
+                rows["videos"].append(video | facts | {"covered_s": 600.0, "merge_gap_s": 1.0})
+                for start_s in range(20, 600, 120):
+                    span = {"start_s": start_s, "end_s": start_s + 9, "confidence": 0.9}
+                    span["started_at"] = start + timedelta(seconds=start_s)
+                    span["ended_at"] = start + timedelta(seconds=start_s + 9)
+                    rows["events"].append(video | span)
+            folder.commit(rows)
+
+    return made(work / "million", make)

@@ -169,7 +169,22 @@ def shapes(options):
         ratio("time over decoding's", ours.seconds / decoding.seconds)
 
 
-COMPARISONS = {each.__name__: each for each in (small, archive, dense, s3, shapes, person)}
+def stored(options):
+    """A million stored events."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = shutil.copytree(inputs.stored_events(options.work), Path(folder, "out"))
+        for name, *arguments in (
+            ("events", "--format", "csv"),
+            ("events", "--camera", "camera7", "--since", "2026-12-10", "--hours", "22:00-06:00"),
+            ("query", "SELECT camera, count(*) FROM incidents GROUP BY 1"),
+            ("compact",),
+            ("forget", "--before", "2026-12-05"),
+        ):
+            title = " ".join(["dpa", name, *arguments])[:33]
+            show(title, Timing(timed(DPA, name, out, *arguments)))
+
+
+COMPARISONS = {each.__name__: each for each in (small, archive, dense, s3, shapes, stored, person)}
 
 
 def main():

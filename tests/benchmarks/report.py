@@ -1,4 +1,4 @@
-"""What a report of 10,000 pictured events costs: `python -m tests.report.benchmark`."""
+"""What a report of 10,000 pictured events costs: `python -m tests.benchmarks.report`."""
 
 import os
 import shutil
