@@ -55,7 +55,7 @@ class _ProgressLog:
         now = time.monotonic()
         if not share or self._done >= 1:
             return
-        if self._first is None:
+        if self._first is None or share < 0:
             self._first, self._logged = (now, self._done), now
         elif now - self._logged >= _LOG_EVERY_S:
             self._logged = now

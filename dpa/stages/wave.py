@@ -94,7 +94,10 @@ class Wave:
             count, size = found.pop(part).parts, part.recording.entry.size
             cuts = sorted({size * number // count for number in range(count + 1)})
             pieces += [part._replace(span=range(start, stop)) for start, stop in pairwise(cuts)]
-        found |= self._each("survey", [Job(self._scan, part) for part in pieces])
+        # The long videos were counted as done, but their survey has yet to begin.
+        share = sum(map(_bytes, pieces)) / max(sum(each.entry.size for each in recordings), 1)
+        self._on_progress("survey", -share * _SHARE_OF_WORK["survey"])
+        found |= self._each("survey", [Job(self._scan, part) for part in pieces], share=share)
 
         placed, elapsed_s = {}, defaultdict[str, float](float)
         parts = [part for part in self._alive(list(found)) if found[part]]
@@ -123,7 +126,9 @@ class Wave:
             for parts, found in lenders
             for number, lender in found.items()
         }
-        again = self._each("survey", [Job(self._scan, part) for part in borrowers.values()])
+        again = self._each(
+            "survey", [Job(self._scan, part) for part in borrowers.values()], share=0
+        )
         parts = self._alive([borrowers.get(part, part) for part in surveyed])
         return {part: again[part] if part.lender else surveyed[part] for part in parts}
 
@@ -165,7 +170,9 @@ class Wave:
                 values.append((job.parts, result.value))
         return values
 
-    def _each(self, stage: str, jobs: list[Job], asks_first: bool = False) -> dict[Part, Any]:
+    def _each(
+        self, stage: str, jobs: list[Job], asks_first: bool = False, share: float = 1
+    ) -> dict[Part, Any]:
         """A stage's value for each part that came through it.
 
         An untried detector first meets a few videos from across the wave, so that one which
@@ -178,10 +185,8 @@ class Wave:
         values: dict[Part, Any] = {}
         for batch in rounds:
             weights = [_PLANNING_WEIGHT if stage == "plan" else _bytes(job.part) for job in batch]
-            share = len(batch) / max(len(jobs), 1)
-            if stage == "survey" and batch and (batch[0].part.span or batch[0].part.lender):
-                share = 0  # the videos have been counted already
-            for job, result in zip(batch, self._map(stage, batch, weights, share), strict=True):
+            results = self._map(stage, batch, weights, share * len(batch) / max(len(jobs), 1))
+            for job, result in zip(batch, results, strict=True):
                 if isinstance(result, Failure):
                     self._failures.setdefault(job.part.key[0], result)
                 else:
