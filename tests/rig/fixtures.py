@@ -85,6 +85,8 @@ def run_scan(_warm_engine, monkeypatch, capsys, tmp_path):
     """Runs `dpa scan` in this process. All runs share one worker, which is slow to start."""
     from jobs.cli import main
 
+    monkeypatch.setattr("dpa.engine.local.start_early", lambda _: None)
+
     def scan(source, out, *options, config=""):
         engines = []
 
