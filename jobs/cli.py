@@ -42,7 +42,7 @@ def _app() -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _app()(arguments, prog_name="dpa")
-    except DpaError as error:
+    except (DpaError, OSError) as error:
         if os.environ.get("DPA_DEBUG"):
             raise
         typer.echo(f"error: {error}", err=True)

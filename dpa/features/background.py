@@ -1,6 +1,7 @@
 """One background of a scene: its picture, how far each pixel strays, and a few snapshots."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,13 +9,15 @@ from numba import njit
 
 from dpa.features.blobs import LEAST_TOLERANCE, Comparison, strength_of
 from dpa.features.light import LEVEL, fit_light, residual
+from dpa.features.sway import drift, landmarks
 
 _LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[
     :, None, None
 ]  # luma, chroma, chroma
 _MOST_TOLERANCE = np.array([100, 30, 30], np.uint8)[:, None, None]
 _SPREADS = 5.0  # tolerance over a pixel's mean departure: four sigmas
-_JITTER = 0.3  # of the local contrast: edges shimmer with vibration, focus and compression
+# Of the local contrast: edges shimmer with vibration, focus and compression.
+_JITTER = np.array([0.3, 0.45, 0.45], np.float32)[:, None, None]
 _PALE = 180
 _RELIGHT_DOUBT = 0.2
 
@@ -25,14 +28,50 @@ class Background:
     tolerance: np.ndarray
     noise: float
 
+    @cached_property
+    def _is_grey(self) -> bool:
+        return _is_grey(self.planes)
+
+    @cached_property
+    def _landmarks(self) -> np.ndarray:
+        return landmarks(self.planes[0])
+
+    def realigned(self, compared: Comparison) -> tuple[Comparison, int, int] | None:
+        """If the camera has moved: the comparison with that undone, and the move down and right."""
+        down, right = drift(compared.planes[0], compared.expected[0], self._landmarks)
+        if not (down or right):
+            return None
+        (_, height, width), planes = self.planes.shape, compared.expected.copy()
+        rows = slice(max(-down, 0), height - max(down, 0))
+        columns = slice(max(-right, 0), width - max(right, 0))
+        planes[:, rows, columns] = np.roll(compared.planes, (-down, -right), (1, 2))[
+            :, rows, columns
+        ]
+        return self.compare(planes), down, right
+
+    def light_apart(self, planes: np.ndarray) -> float:
+        """How far a picture's light is from this background's, as the log of a gain."""
+        gain = np.median((planes[0, ::16, ::16] + 4.0) / (self.planes[0, ::16, ::16] + 4.0))
+        return abs(float(np.log(gain))) + (_is_grey(planes) != self._is_grey)
+
     def compare(self, planes: np.ndarray) -> Comparison:
+        if self._is_grey:  # infrared says nothing of the day's colours
+            planes = np.concatenate([planes[:1], self.planes[1:]])
         light, gain, noise = fit_light(planes, self.planes)
-        dimming = min(max(gain, 0.4), 1.0)  # objects lose contrast with the light
+        contrast = min(max(gain, 0.4), 2.0)  # of objects and ripples alike, it follows the light
         extra_noise = np.sqrt(max(noise**2 - 2 * self.noise**2, 0.0))
         levels, expected = residual(
-            planes, self.planes, light, self.tolerance, dimming, 3 * extra_noise + 1, _RELIGHT_DOUBT
+            planes,
+            self.planes,
+            light,
+            self.tolerance,
+            contrast,
+            3 * extra_noise + 1,
+            _RELIGHT_DOUBT,
         )
-        return Comparison(planes, expected, levels, strength_of(levels), self.tolerance)
+        return Comparison(
+            planes, self.planes, expected, levels, strength_of(levels), self.tolerance
+        )
 
 
 def learn_background(
@@ -47,13 +86,15 @@ def learn_background(
     if len(pairs) >= 3:
         # Water is never still; a busy lane is, now and then, and must stay watched.
         strays = np.maximum(strays, _departures(pairs, 0.15)[0])
-    contrast = cv2.morphologyEx(_flat(planes), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    chroma = contrast[planes.shape[1] :]  # stored at half size, so its edges are twice as wide
-    cv2.dilate(chroma, np.ones((3, 3), np.uint8), chroma)
-    tolerance = np.maximum(
-        cv2.convertScaleAbs(strays, alpha=_SPREADS), cv2.convertScaleAbs(contrast, alpha=_JITTER)
+    contrast = np.stack(
+        [
+            cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
+            for plane, side in zip(planes, (3, 7, 7), strict=True)  # chroma edges are wider
+        ]
     )
-    tolerance = tolerance.reshape(planes.shape).clip(_LEAST_TOLERANCE, _MOST_TOLERANCE)
+    tolerance = cv2.convertScaleAbs(strays, alpha=_SPREADS).reshape(planes.shape)
+    tolerance = tolerance.clip(_LEAST_TOLERANCE, _MOST_TOLERANCE)
+    tolerance = np.maximum(tolerance, (_JITTER * contrast).astype(np.uint8))
     # Near white some colour has clipped, so the hue swings with the exposure.
     tolerance[1:] = np.maximum(tolerance[1:], (np.maximum(planes[0], _PALE) - _PALE) // 2)
     return Background(planes, tolerance, noise)
@@ -72,6 +113,10 @@ def _departures(
         noises.append(noise)
     ranked = _ranked(departures, int((len(pairs) - 1) * share))
     return _flat(ranked), float(np.median(noises))
+
+
+def _is_grey(planes: np.ndarray) -> bool:
+    return bool(np.abs(planes[1:, ::8, ::8] - 128.0).mean() < 0.4)
 
 
 def _flat(planes: np.ndarray) -> np.ndarray:

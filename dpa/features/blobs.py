@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from dpa.features.light import LEVEL
-from dpa.features.sway import SWAY, is_swaying, within
+from dpa.features.sway import DRIFT, SWAY, is_swaying, within
 
 # The usual 3x3 opening would erase a distant walker.
 _OPENING, _CLOSING = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -16,7 +16,9 @@ _LEAST_PIXELS = 8
 _LEAST_MASS = 18.0  # in pixels times tolerances beyond the first
 _LEAST_OUTLINE = 1.0  # sharp pixels over the root of the area; a square has about 4
 _SHARP = 1.2  # tolerances across two pixels
-_DARK = 16.0  # grey levels added before taking ratios
+_SHARP_RATIO = 0.22  # or this share of the brightness, in the dark and on restless water
+_SHARP_LEVELS = 12.0
+_DARK = 32.0  # grey levels added before taking ratios
 _MOST_BLOBS = 100
 
 
@@ -24,6 +26,7 @@ class Comparison(NamedTuple):
     """A picture beside a background."""
 
     planes: np.ndarray
+    usual: np.ndarray  # the background
     expected: np.ndarray  # the background in the picture's light
     residual: np.ndarray
     strength: np.ndarray
@@ -69,29 +72,35 @@ def find_blobs(mask: np.ndarray, comparison: Comparison) -> list[Blob]:
     """The components that look like objects, largest first."""
     labels, statistics = components(mask)
     height, width = mask.shape
-    blobs = []
+    blobs, swaying = [], 0
     for label in 1 + np.argsort(-statistics[1:, cv2.CC_STAT_AREA], kind="stable")[:_MOST_BLOBS]:
         x, y, w, h, area = statistics[label].tolist()
         if area < _LEAST_PIXELS:
             break
-        if min(x + w, y + h, width - x, height - y) < SWAY < min(width, height) / 8:
-            continue  # a sliver at the border may have swayed in from outside
-        planes, expected, _, strength, tolerance = comparison
-        mass, sharp = _measure(planes, expected, tolerance, strength, labels, label, (x, y, w, h))
+        planes, usual, expected, _, strength, tolerance = comparison
+        mass, sharp = _measure(
+            planes, usual, expected, tolerance, strength, labels, label, (x, y, w, h)
+        )
         # Ripples and leaves stray together, so a restless place needs a larger blob.
         unrest = cv2.mean(tolerance[0, y : y + h, x : x + w])[0] / LEAST_TOLERANCE
         mass /= max(1.0, unrest / 1.5) ** 2
         if mass < _LEAST_MASS or sharp < _LEAST_OUTLINE * area**0.5:
             continue
-        if not is_swaying(planes, expected, labels, label, (x, y, w, h), area):
-            box = x / width, y / height, w / width, h / height
-            blobs.append(Blob(area / mask.size, mass / (mass + _LEAST_MASS), box))
-    return blobs
+        if is_swaying(planes, expected, labels, label, (x, y, w, h), area):
+            swaying += 1
+            continue
+        box = x / width, y / height, w / width, h / height
+        depth = min(x + w, y + h, width - x, height - y)
+        blobs.append((Blob(area / mask.size, mass / (mass + _LEAST_MASS), box), depth))
+    # A sliver at the border may have swayed in from outside, the more so if others have moved.
+    least_depth = min(DRIFT + 2 if swaying >= 2 else SWAY, min(width, height) // 8)
+    return [blob for blob, depth in blobs if depth >= least_depth]
 
 
 @njit(cache=True)
 def _measure(
     planes: np.ndarray,
+    usual: np.ndarray,
     expected: np.ndarray,
     tolerance: np.ndarray,
     strength: np.ndarray,
@@ -113,15 +122,30 @@ def _measure(
             for down, right in ((0, 1), (1, 0)):
                 a = within(row - down, height), within(column - right, width)
                 b = within(row + down, height), within(column + right, width)
-                ours, theirs = planes[0][a] + _DARK, expected[0][a] + _DARK
-                other, others = planes[0][b] + _DARK, expected[0][b] + _DARK
-                step = 2 * abs(ours * others - other * theirs) / (theirs + others)
-                is_sharp = step > _SHARP * tolerance[0, row, column]
-                for plane in (1, 2):
-                    step = 0.0 + planes[plane][a] - expected[plane][a]
-                    step = abs(step - planes[plane][b] + expected[plane][b])
-                    is_sharp |= step > _SHARP * tolerance[plane, row, column]
-                if is_sharp:
+                limits = tolerance[:, row, column]
+                # The relighting may itself be off, so the edge must be new to both.
+                if _is_new(planes, expected, a, b, limits) and _is_new(planes, usual, a, b, limits):
                     sharp += 1
                     break
     return mass / LEVEL, sharp
+
+
+@njit(cache=True)
+def _is_new(
+    planes: np.ndarray,
+    background: np.ndarray,
+    a: tuple[int, int],
+    b: tuple[int, int],
+    tolerance: np.ndarray,
+) -> bool:
+    """Whether the step between two pixels differs from the background's, in the same light."""
+    ours, theirs = planes[0][a] + _DARK + planes[0][b], background[0][a] + _DARK + background[0][b]
+    for plane in range(3):
+        step = 0.0 + planes[plane][a] - planes[plane][b]
+        old_step = (0.0 + background[plane][a] - background[plane][b]) * ours / theirs
+        limit = _SHARP * tolerance[plane]
+        if not plane:
+            limit = min(limit, max(_SHARP_RATIO * theirs / 2, _SHARP_LEVELS))
+        if abs(step - old_step) > limit:
+            return True
+    return False

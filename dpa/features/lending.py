@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 
 from dpa.engine.heartbeat import beat
+from dpa.features.lightings import OTHER_LIGHT
 from dpa.features.scene import Scene
-from dpa.features.states import CHANGE, OTHER_LIGHT, is_emptier, thumbnail
+from dpa.features.states import CHANGE, is_emptier, thumbnail
 
 _LEAST_CHANGED, _MOST_CHANGED = 0.002, 0.4  # of the cells
 

@@ -5,8 +5,9 @@ import numpy as np
 
 _STROKE_CONTRAST = 60
 _TICKING = 0.65  # share of pictures in which the seconds change
-_MARGIN = 0.25  # clocks sit near the top or the bottom
-_TALLEST_TEXT = 0.12
+_OFTEN = 0.35
+_MARGIN = 0.35  # clocks sit near the top or the bottom
+_TALLEST_TEXT = 0.16
 _LINE_BEFORE, _LINE_AFTER = 14, 4  # in text heights: the date and hours, then AM or PM
 
 
@@ -28,9 +29,10 @@ def clock_lines(pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[int, i
         if any(np.ptp(luma[y : y + h, x : x + w]) <= _STROKE_CONTRAST for luma, _ in pairs):
             continue  # a distant lane is sometimes empty; a digit is always there
         # Water, leaves and crowds change above and below as well; text does not.
-        around = changes[max(y - h, 0) : y + 2 * h, max(x - h, 0) : x + w + h].astype(float)
-        line = changes[max(y - 2, 0) : y + h + 2, max(x - h, 0) : x + w + h]
-        if around.sum() - line.sum() <= 0.06 * len(pairs) * (around.size - line.size):
+        often = changes > _OFTEN * len(pairs)
+        around = often[max(y - h, 0) : y + 2 * h, max(x - h, 0) : x + w + h]
+        line = often[max(y - 2, 0) : y + h + 2, max(x - h, 0) : x + w + h]
+        if around.sum() - line.sum() <= 0.05 * (around.size - line.size):
             left, right = x - _LINE_BEFORE * h, x + w + _LINE_AFTER * h
             lines.append((max(y - 1, 0), y + h + 1, max(left, 0), min(right, width)))
     return lines

@@ -1,25 +1,19 @@
-"""A camera's backgrounds over time, learned from the survey's pictures, and the cheap feature."""
+"""A camera's backgrounds over time, and what stands out from them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from dpa.engine.heartbeat import beat
-from dpa.features.background import Background, learn_background
-from dpa.features.blobs import Blob, find_blobs
+from dpa.features.background import Background
+from dpa.features.blobs import Blob, Comparison, find_blobs
 from dpa.features.light import to_planes
-from dpa.features.overlay import clock_lines
 from dpa.features.scenery import find_scenery, is_scenery
-from dpa.features.states import empty_pictures, spread, thumbnail
 
 SCENE_PIXELS = 320 * 240
 
-_BACKGROUND_PICTURES = 15
-_SNAPSHOTS = 8
-_PAIRS = 11
+_LIKE_LIGHT = 0.25
 
 
 @dataclass
@@ -31,6 +25,9 @@ class Epoch:
     background: Background
     watched: np.ndarray  # 255 inside the camera's regions and outside its clock, else 0
     snapshots: list[np.ndarray] = field(default_factory=list)  # residuals of empty pictures
+
+
+Foreground = Callable[[Epoch, np.ndarray], np.ndarray] | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Scene:
         self,
         picture: np.ndarray,
         time_s: float,
-        foreground: Callable[[Epoch, np.ndarray], np.ndarray] | None = None,
+        foreground: Foreground = None,
     ) -> list[Blob]:
         """What stands out from the background that explains an RGB picture best.
 
@@ -62,12 +59,13 @@ class Scene:
         """
         beat()
         planes, found = to_planes(picture), []
-        for epoch in self.near(time_s):
+        for epoch in _in_like_light(list(self.near(time_s)), planes):
             compared = epoch.background.compare(planes)
-            mask = (
-                foreground(epoch, compared.residual) if foreground else compared.beyond_tolerance()
-            )
-            found.append(self._objects(find_blobs(mask & epoch.watched, compared)))
+            blobs = _blobs(epoch, compared, foreground)
+            if blobs and (realigned := epoch.background.realigned(compared)):
+                compared, down, right = realigned
+                blobs = _blobs(epoch, compared, foreground, down, right)
+            found.append(self._objects(blobs))
             if not found[-1]:
                 break
         return min(found, key=lambda blobs: sum(blob.area for blob in blobs), default=[])
@@ -76,49 +74,24 @@ class Scene:
         return [blob for blob in blobs if not is_scenery(blob, self.scenery)]
 
 
-def learn_epochs(
-    picture: Callable[[int], np.ndarray],
-    times_s: np.ndarray,
-    region: np.ndarray | None,
-    stationary_s: float,
-) -> list[Epoch]:
-    """Learn from sparse RGB pictures, given by their position in times_s."""
-    if not len(times_s):
-        return []
+def _blobs(
+    epoch: Epoch, compared: Comparison, foreground: Foreground, down: int = 0, right: int = 0
+) -> list[Blob]:
+    """A comparison's blobs, moved by some pixels to where they are in the picture."""
+    mask = foreground(epoch, compared.residual) if foreground else compared.beyond_tolerance()
+    move = right / mask.shape[1], down / mask.shape[0]
+    return [
+        blob._replace(box=(blob.box[0] + move[0], blob.box[1] + move[1], *blob.box[2:]))
+        for blob in find_blobs(mask & epoch.watched, compared)
+    ]
 
-    def luma(position: int) -> np.ndarray:
-        return cv2.cvtColor(picture(position), cv2.COLOR_RGB2GRAY)
 
-    watched = np.full(picture(0).shape[:2], 255, np.uint8)
-    if region is not None:
-        watched[~region] = 0
-    ticks = _ticks(times_s, np.arange(len(times_s)))
-    for top, bottom, left, right in clock_lines([(luma(i), luma(i + 1)) for i in ticks]):
-        watched[top:bottom, left:right] = 0
-
-    watched_cells = thumbnail(cv2.merge([watched] * 3)) == 255
-    epochs = []
-    count = max(1, round((times_s[-1] - times_s[0]) / stationary_s))
-    for start_s, end_s in pairwise(np.linspace(times_s[0], times_s[-1], count + 1).tolist()):
-        # In a window twice stationary_s long, what stays for less than that is in the minority.
-        middle_s = min((start_s + end_s) / 2, times_s[-1] - stationary_s)
-        middle_s = max(middle_s, times_s[0] + stationary_s)
-        window = np.flatnonzero(np.abs(times_s - middle_s) <= stationary_s)
-        if count == 1:
-            window = np.arange(len(times_s))
-        if not len(window):
-            continue
-        thumbnails = np.stack([thumbnail(picture(i)) for i in window.tolist()])
-        groups = empty_pictures(thumbnails, times_s[window], watched_cells, stationary_s)
-        for group in groups:
-            chosen = spread(window[group], _BACKGROUND_PICTURES)
-            pictures = np.stack([to_planes(picture(i)) for i in chosen])
-            ticks = _ticks(times_s, np.arange(chosen[0], chosen[-1]) if len(groups) > 1 else window)
-            pairs = [(to_planes(picture(i)), to_planes(picture(i + 1))) for i in ticks]
-            epoch = Epoch(start_s, end_s, learn_background(pictures, pairs), watched)
-            epoch.snapshots += [_snapshot(epoch, planes) for planes in spread(pictures, _SNAPSHOTS)]
-            epochs.append(epoch)
-    return epochs
+def _in_like_light(epochs: list[Epoch], planes: np.ndarray) -> list[Epoch]:
+    """A background from another light is too forgiving to be given a say."""
+    if len(epochs) < 2:
+        return epochs
+    apart = [epoch.background.light_apart(planes) for epoch in epochs]
+    return [e for e, own in zip(epochs, apart, strict=True) if own <= min(apart) + _LIKE_LIGHT]
 
 
 def observe(
@@ -128,18 +101,3 @@ def observe(
     sightings = [Scene(epochs).blobs(picture(i), time_s) for i, time_s in enumerate(times_s)]
     scene = Scene(epochs, find_scenery(sightings))
     return scene, [scene._objects(blobs) for blobs in sightings]
-
-
-def _ticks(times_s: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """A few pictures whose successors come about a second or more later."""
-    return spread(np.intersect1d(np.flatnonzero(np.diff(times_s) >= 0.9), among), _PAIRS)
-
-
-def _snapshot(epoch: Epoch, planes: np.ndarray) -> np.ndarray:
-    """A residual with any objects blanked, so that they are not learned as background."""
-    compared = epoch.background.compare(planes)
-    residual, (height, width) = compared.residual, compared.strength.shape
-    for blob in find_blobs(compared.beyond_tolerance(), compared):
-        x, y, w, h = (np.array(blob.box) * (width, height, width, height)).round().astype(int)
-        residual[:, max(y - 2, 0) : y + h + 2, max(x - 2, 0) : x + w + 2] = 128
-    return residual

@@ -11,13 +11,14 @@ import cv2
 import numpy as np
 from numba import njit
 
+from dpa.features.lightings import gains
+
 CELL = 4  # pixels to a thumbnail cell's side
 
 _MOST_PICTURES = 150
 _MOST_STATES = 5
 CHANGE = 12  # grey levels by which a cell must differ
 _APART_S = 0.4  # pictures closer in time agree whatever they show
-OTHER_LIGHT = 1.25
 _EDGE_MARGIN = 1.3
 
 
@@ -47,33 +48,12 @@ def spread(items: np.ndarray, count: int) -> np.ndarray:
 def empty_pictures(
     thumbnails: np.ndarray, times_s: np.ndarray, watched: np.ndarray, stationary_s: float
 ) -> list[np.ndarray]:
-    """The pictures to learn a background from: one group for each lasting state and lighting."""
+    """Of pictures in one light, those to learn backgrounds from: a group for each lasting state."""
     chosen = spread(np.arange(len(times_s)), _MOST_PICTURES)
-    thumbnails, times_s = thumbnails[chosen], times_s[chosen]
-    lighting = _lightings(_gains(thumbnails))
-    groups = []
-    for group in lighting:
-        cells = thumbnails[group]
-        cells = (cells / _gains(cells)[:, None, None]).clip(0, 255).astype(np.uint8)
-        states = _background_states(cells, times_s[group], watched, stationary_s)
-        groups += [chosen[group[np.sort(members)]] for members in states]
-    return groups
-
-
-def _gains(thumbnails: np.ndarray) -> np.ndarray:
-    """Each picture's brightness against the typical one, as most of its cells have it."""
-    cells = thumbnails[:, ::5, ::5].reshape(len(thumbnails), -1).astype(np.float32) + 4
-    return np.median(cells / np.median(cells, axis=0), axis=1)
-
-
-def _lightings(gains: np.ndarray) -> list[np.ndarray]:
-    """Split at a step in brightness that lasts: lamps, or a camera switching to infrared."""
-    order = np.argsort(gains)
-    steps = gains[order][1:] / gains[order][:-1]
-    groups = [np.sort(part) for part in np.split(order, 1 + np.flatnonzero(steps > OTHER_LIGHT))]
-    groups.sort(key=len, reverse=True)
-    # A brief one may be somebody close to the lens.
-    return [groups[0], *(group for group in groups[1:3] if len(group) >= 8)]
+    cells = thumbnails[chosen]
+    cells = (cells / gains(cells)[:, None, None]).clip(0, 255).astype(np.uint8)
+    states = _background_states(cells, times_s[chosen], watched, stationary_s)
+    return [chosen[np.sort(members)] for members in states]
 
 
 def _background_states(

@@ -1,11 +1,13 @@
 """Telling an object from background that has moved a little: a swaying mast, a branch, a drift."""
 
+import cv2
 import numpy as np
 from numba import njit
 
-SWAY = 6  # pixels
+SWAY, DRIFT = 6, 12  # pixels by which one thing, and the whole view, may move
 
 _GRAIN = 8  # grey levels, over the three planes, that are no mismatch
+_LANDMARKS, _LANDMARK_CONTRAST, _DRIFT_REMAINING = 300, 30, 0.7
 _POINTS = 60
 # The share of the mismatch that may remain. A longer move matches by chance more often.
 _REMAINING, _LESS_PER_PIXEL = 0.6, 0.05
@@ -67,3 +69,28 @@ def _mismatch(
         shifted = 0.5 * expected[plane, above, left] + 0.5 * expected[plane, below, beside]
         error += abs(planes[plane, row, column] - shifted)
     return max(error - _GRAIN, 0.0)
+
+
+def landmarks(luma: np.ndarray) -> np.ndarray:
+    """The (row, column) of some of a picture's strongest edges."""
+    contrast = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    strong = np.argwhere(contrast[DRIFT:-DRIFT, DRIFT:-DRIFT] >= _LANDMARK_CONTRAST) + DRIFT
+    return np.ascontiguousarray(strong[:: 1 + len(strong) // _LANDMARKS])
+
+
+@njit(cache=True)
+def drift(luma: np.ndarray, expected: np.ndarray, points: np.ndarray) -> tuple[int, int]:
+    """How far down and right the whole view has moved; zeros unless it clearly has."""
+    errors = np.zeros((2 * DRIFT + 1, 2 * DRIFT + 1), np.int32)
+    for point in range(len(points)):
+        row, column = points[point, 0], points[point, 1]
+        usual = np.int32(expected[row, column])
+        for down in range(2 * DRIFT + 1):
+            seen = luma[row + down - DRIFT, column - DRIFT : column + DRIFT + 1]
+            for right in range(2 * DRIFT + 1):
+                # Capped, so that an object in front of some landmarks has little say.
+                errors[down, right] += min(abs(np.int32(seen[right]) - usual), _LANDMARK_CONTRAST)
+    down, right = divmod(int(errors.argmin()), 2 * DRIFT + 1)
+    if errors[down, right] < _DRIFT_REMAINING * errors[DRIFT, DRIFT]:
+        return down - DRIFT, right - DRIFT
+    return 0, 0

@@ -17,7 +17,7 @@ from dpa.results import layout, parquet
 from dpa.results.attempts import Attempt, Key, histories, shown
 from dpa.results.schema import FORMAT_VERSION, ROW_COUNTS, STORED
 from dpa.settings import S3Settings
-from dpa.storage.store import Entry, absolute, store_for, valid_text
+from dpa.storage.store import Entry, absolute, is_s3, store_for, valid_text
 
 Row = Mapping[str, Any]
 
@@ -53,6 +53,8 @@ class ResultsFolder:
     def prepare(self) -> None:
         """Make the folder ready for commits, or say now why it cannot take them."""
         if not self.exists():
+            if not is_s3(self.uri) and self.store.stat(self.uri):
+                raise UsageError(f"{self.uri} is a file: the results need a folder")
             stamp = json.dumps({"format_version": FORMAT_VERSION}) + "\n"
             self.store.write(self.path(layout.FORMAT_FILE), stamp.encode())
         probe = self.path(f"_probe-{secrets.token_hex(6)}")

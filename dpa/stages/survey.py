@@ -10,8 +10,9 @@ import numpy as np
 
 from dpa.detectors.interface import Box
 from dpa.detectors.regions import keep_boxes, region_mask
+from dpa.features.learning import learn_epochs
 from dpa.features.paper import ON_EVERY_SAMPLE
-from dpa.features.scene import SCENE_PIXELS, Epoch, Scene, learn_epochs, observe
+from dpa.features.scene import SCENE_PIXELS, Epoch, Scene, observe
 from dpa.planners import cheap_feature_for
 from dpa.planners.interface import Track
 from dpa.stages.records import Part, Scan, Tally
@@ -86,6 +87,7 @@ class _Viewer:
         self._region: np.ndarray | None = None
         self.needs_scene = self._is_background or scan.detector.name == "motion"
         self.feature = ON_EVERY_SAMPLE[feature]() if feature in ON_EVERY_SAMPLE else None
+        self._widths: dict[int, int] = {}
         self.pictures = Shelf()
         self.cheap: dict[int, float] = {}  # by packet
 
@@ -97,7 +99,7 @@ class _Viewer:
             self._region = region_mask(self._camera, *picture.shape[:2])
         self.cheap[packet] = self.feature(picture, self._region) if self.feature else np.nan
         if self.needs_scene:
-            self.pictures[packet] = picture
+            self.pictures[packet], self._widths[packet] = picture, frame.width
 
     def learn(self, index: PacketIndex, frames: np.ndarray, borrowed: list[Epoch]) -> Scene:
         settings = self._scan.settings
@@ -111,7 +113,8 @@ class _Viewer:
 
         epochs = borrowed
         if not (packets and epochs and epochs[0].watched.shape == picture(0).shape[:2]):
-            epochs = learn_epochs(picture, times_s, self._region, settings.stationary_s)
+            sources = np.array([self._widths[packet] for packet in packets])
+            epochs = learn_epochs(picture, times_s, sources, self._region, settings.stationary_s)
         scene, sightings = observe(epochs, picture, times_s)
         if self._is_background:
             for packet, blobs in zip(packets, sightings, strict=True):

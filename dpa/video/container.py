@@ -1,6 +1,7 @@
 """Opening a video safely, and the limits on what is opened."""
 
 import bisect
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from operator import attrgetter
@@ -12,6 +13,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from dpa.errors import VideoError
+from dpa.video.fragments import bridge_holes
 from dpa.video.limits import MAX_PIXELS
 from dpa.video.reader import RangeReader
 
@@ -29,6 +31,7 @@ _SAFE = {
     "skip_estimate_duration_from_pts": "1",
     "threads": "1",
 }
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _PARSER_RUN_UP = 256 << 10
 
 
@@ -41,6 +44,7 @@ def open_container(
     if reader.read_at(8, 4) == b"AVI ":
         # AVI counts frames for a clock, so past a hole only its index knows the time.
         options["fflags"] = "+sortdts"
+    bridge_holes(reader)
     reader.seek(0)
     try:
         container = av.open(
@@ -74,13 +78,21 @@ def video_stream(container: InputContainer) -> VideoStream:
     return max(streams, key=lambda stream: stream.width * stream.height)
 
 
-def claimed_end_s(container: InputContainer, stream: VideoStream) -> float | None:
+def claimed_end_s(
+    container: InputContainer, stream: VideoStream, reader: RangeReader
+) -> float | None:
     """The length that the header states. Some muxers count it from zero, not from the start."""
     name = format_name(container)
     if name == "avi" and stream.frames and stream.time_base:
         return float(stream.frames * stream.time_base)  # FFmpeg shortens `duration` to what is left
     if name == "mov" and stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
+    if name == "asf" and not container.duration:  # FFmpeg drops it when the file is cut short
+        properties = reader.read_at(0, 4096).partition(_ASF_FILE_PROPERTIES)[2]
+        play_100ns, _, preroll_ms, flags = struct.unpack_from(
+            "<48x3QI", properties.ljust(76, b"\0")
+        )
+        return play_100ns / 1e7 - preroll_ms / 1e3 if play_100ns and not flags & 1 else None
     if name in _INDEXED and container.duration:
         return container.duration / av.time_base
     return None

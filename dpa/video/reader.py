@@ -41,6 +41,7 @@ class RangeReader:
             raise StorageError(entry.unreadable)
         self.entry = entry
         self.bytes_read = 0
+        self.overlay: dict[int, bytes] = {}  # what FFmpeg reads in place of broken bytes
         self._store = store
         self._position = 0
         self._streamed = range(0)
@@ -88,6 +89,10 @@ class RangeReader:
         except StorageError as error:
             self._failure = error
             return b""
+        for start, patch in self.overlay.items():
+            first, stop = start - self._position, start + len(patch) - self._position
+            if first < len(data) and stop > 0:
+                data = (data[: max(first, 0)] + patch[max(-first, 0) :] + data[stop:])[: len(data)]
         self._position += len(data)
         return data
 

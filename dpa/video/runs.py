@@ -1,5 +1,6 @@
 """Demuxing into runs of packets, one GOP each, on a clock that never restarts."""
 
+import re
 import statistics
 import zlib
 from collections.abc import Iterator
@@ -12,14 +13,18 @@ from av.video.stream import VideoStream
 
 from dpa.video.container import MAX_DEMUX_ERRORS, format_name, is_stream
 from dpa.video.limits import check_pace
+from dpa.video.reader import RangeReader
 
 _MAX_RUN_PACKETS = 2000
 _MAX_RUN_BYTES = 32 << 20
 # In a stream, a longer jump with no bytes lost is a clock being set, not a pause in recording.
 _LONGEST_PAUSE_S = 60.0
+# FFmpeg takes a step back for a wrap of the 33-bit clock, and adds 26 hours.
+_WRAPPED_S = 40_000.0
 _REORDER_FRAMES = 17
 _NO_PRESENTATION_TIMES = ("avi", "asf")
 _ZEROS = bytes(32)  # cannot occur inside an H.264 or H.265 unit
+_INTERRUPTED = re.compile(rb"[^\0]\0{32,}+[^\1]")
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Run:
     packets: list[av.Packet] = field(default_factory=list)
     checksums: list[int] = field(default_factory=list)
     times_s: list[float] = field(default_factory=list)
+    zeroed: list[int] = field(default_factory=list)  # damaged, whatever a decoder makes of them
     size: int = 0
     is_entry: bool = False  # decoding can start here
     unordered: bool = False  # only decoding tells the order of display
@@ -42,15 +48,22 @@ class Run:
 class Demuxer:
     """The runs whose keyframes start in a byte range, timed from the first of them."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream, span: range) -> None:
+    def __init__(
+        self, container: InputContainer, stream: VideoStream, span: range, reader: RangeReader
+    ) -> None:
         self._container, self._stream, self._span = container, stream, span
+        self._reader = reader
         context = stream.codec_context
+        self._has_start_codes = not (context.extradata or b"").startswith(b"\1")
+        self._is_raw = context.name == "rawvideo"
         self._is_stream = is_stream(container)
         self._tick_s = float(stream.time_base or 1)
         # A raw stream's container rate is made up, so the codec's own comes first.
         rates = (context.framerate, stream.guessed_rate)[:: 1 if self._is_stream else -1]
         self.frame_s = 1 / float(next((rate for rate in rates if rate), 25))
         self._format = format_name(container)
+        # A program stream gives the position of a pack, which may hold the ends of two frames.
+        self._slack = 8192 if self._format == "mpeg" else 1024
         self._has_units = context.name in ("h264", "hevc")
         self._guessed = False  # some frames' times have been estimates
         self._offset_s: float | None = None
@@ -82,7 +95,10 @@ class Demuxer:
             run.size += len(data)
             run.flagged |= flagged
             run.skipped_bytes |= skipped_bytes
-            run.odd |= self._has_units and _looks_wrong(data)
+            is_odd = self._has_units and _looks_wrong(data)
+            run.odd |= is_odd
+            if not self._is_raw and _is_zeroed(data, is_odd and self._has_start_codes):
+                run.zeroed.append(run.first + len(run.packets) - 1)
             if boundary >= self._span.stop:
                 self.next_part_s = self._timed(run).times_s[0]
                 return
@@ -120,10 +136,15 @@ class Demuxer:
             if self.first_byte is None:
                 self.first_byte = position
             else:
-                skipped = position > self._expected_byte
-            self.last_byte, self._expected_byte = position + size, position + 1024
+                skipped = position > self._expected_byte and not self._is_padding(position)
+            self.last_byte, self._expected_byte = position + size, position + self._slack
         self._expected_byte += size + size // 8
         return skipped
+
+    def _is_padding(self, stop: int) -> bool:
+        """Streams at a constant rate are stuffed with 0xFF."""
+        middle = self._reader.read_at((self.last_byte + stop) // 2 - 256, 512)
+        return self._is_stream and middle.count(0xFF) > 256
 
     def last_stamp_s(self) -> float:
         """Where the file's own timestamps end, over all its streams."""
@@ -149,7 +170,9 @@ class Demuxer:
                     self._offset_s = time_s - stamp
                 step_s = stamp + self._offset_s - self._clock_s
                 if abs(step_s) < 2 or not (self._is_stream and _is_stray(stamps, index, step_s)):
-                    reset = self._is_stream and step_s > _LONGEST_PAUSE_S and not run.skipped_bytes
+                    reset = self._is_stream and step_s > (
+                        _WRAPPED_S if run.skipped_bytes else _LONGEST_PAUSE_S
+                    )
                     # Within a GOP, an indexed file may be reordering frames across a long pause.
                     went_back = self._is_stream and step_s < -reorder_s
                     if index == 0 and run.is_entry:  # a keyframe is shown after all before it
@@ -190,3 +213,10 @@ def _looks_wrong(data: bytes) -> bool:
     """An H.264 or H.265 packet starts with a start code or its first unit's length."""
     starts_well = data.startswith(b"\0\0\1") or 0 < int.from_bytes(data[:4]) <= len(data)
     return not starts_well or _ZEROS in data
+
+
+def _is_zeroed(data: bytes, has_start_codes: bool) -> bool:
+    """Zeros may pad a packet before a start code, but not begin or interrupt anything else."""
+    if has_start_codes and _INTERRUPTED.search(data):
+        return True
+    return data.startswith(_ZEROS) and data.lstrip(b"\0")[:1] != b"\1"

@@ -24,6 +24,7 @@ _FEWEST_PICTURES = 5
 _FALSE_ALARMS = 3
 _REORDER_SPAN = 5  # packets
 _SHORTEST_LOSS_S = 0.5
+_LONGEST_STEP_S = 2.0
 _ESTIMATE_AFTER_S = 60.0
 _UNDECODABLE = (
     "no frame could be decoded: it is damaged, encrypted, or past the limit of 8192x8192 pixels"
@@ -64,7 +65,7 @@ def sweep(
     with containers.open_container(reader) as container:
         reader.stream(span.start, span.stop)
         try:
-            return _Sweep(container, span, reader.entry.size, gap_s, on_picture).run(longest_s)
+            return _Sweep(container, span, reader, gap_s, on_picture).run(longest_s)
         finally:
             reader.stream(0, 0)
             reader.check()
@@ -75,23 +76,24 @@ class _Sweep:
         self,
         container: InputContainer,
         span: range,
-        file_size: int,
+        reader: RangeReader,
         gap_s: float,
         on_picture: OnPicture | None,
     ) -> None:
-        self._container, self._span, self._file_size = container, span, file_size
+        self._container, self._span, self._file_size = container, span, reader.entry.size
         self._stream = stream = containers.video_stream(container)
         limits.check_picture_size(stream.width, stream.height)
         if not stream.width and not containers.is_stream(container):
             raise VideoError(_UNDECODABLE)
-        self._claimed_s = containers.claimed_end_s(container, stream)
+        self._is_fragmented = containers.format_name(container) == "mov" and not stream.frames
+        self._claimed_s = containers.claimed_end_s(container, stream, reader)
         if self._claimed_s:
             limits.check_pace(0, max(0, self._claimed_s - (container.start_time or 0) / 1e6))
         if span.start:
             containers.seek_before(container, stream, span.start)
         self._gap_s, self._on_picture = gap_s, on_picture
         self._codec = Codec.of(stream.codec_context)
-        self._demuxer = Demuxer(container, stream, span)
+        self._demuxer = Demuxer(container, stream, span, reader)
         self._decoder = Decoder(stream.codec_context)
         self._display: Display | None = None
         self._tables: list[np.ndarray] = []
@@ -101,6 +103,8 @@ class _Sweep:
         self._shown: dict[int, None] = {}  # in order of output
         self._fed: list[int] = []  # the packets that should have given a frame
         self._false_alarms = 0
+        self._zeroed: list[int] = []
+        self._recorded_s = 0.0  # long pauses aside
         self._first_dependent: int | None = None
         self._unordered = False
         self._losses: list[str] = []
@@ -111,7 +115,7 @@ class _Sweep:
         for run, following in pairwise(chain(self._demuxer, [None])):
             assert run is not None
             self._record(run)
-            if self._demuxer.latest_s > _ESTIMATE_AFTER_S and longest_s < math.inf:
+            if self._recorded_s > _ESTIMATE_AFTER_S and longest_s < math.inf:
                 self._check_length(longest_s)
                 longest_s = math.inf
             errors = len(self._decoder.errors)
@@ -146,13 +150,16 @@ class _Sweep:
         table["checksum"], table["time_s"] = run.checksums, run.times_s
         table["is_entry"][0] = run.is_entry
         self._tables.append(table)
+        steps_s = np.diff(np.sort([*self._times_s[-1:], *run.times_s]))
+        self._recorded_s += float(steps_s.clip(0, _LONGEST_STEP_S).sum())
         self._times_s += run.times_s
+        self._zeroed += run.zeroed
         self._unordered |= run.unordered
         if run.lost:
             self._losses.append("frames are missing from the middle of the file")
 
     def _check_length(self, longest_s: float) -> None:
-        estimated_s = self._demuxer.latest_s * self._file_size / max(self._demuxer.last_byte, 1)
+        estimated_s = self._recorded_s * self._file_size / max(self._demuxer.last_byte, 1)
         estimated_s = min(estimated_s, self._claimed_s or limits.MAX_DURATION_S)
         if estimated_s > longest_s:
             raise TooLong(estimated_s)
@@ -251,7 +258,7 @@ class _Sweep:
             self._container.metadata.get("creation_time"),
         )
         index = PacketIndex(header, packets)
-        index.taint(self._decoder.errors)
+        index.taint(self._decoder.errors + self._zeroed)
         self._mark_unshown(index)
         return index
 
@@ -282,6 +289,7 @@ class _Sweep:
             self._losses.append(f"the file ends {missing_s:.1f} s before its header says it should")
             return held_s + missing_s
         unused = self._file_size - demuxer.last_byte + (demuxer.first_byte or 0) - self._span.start
-        if demuxer.gave_up or (not self._claimed_s and unused > len(self._span) / 10 + 16384):
+        is_open_ended = not self._claimed_s or self._is_fragmented
+        if demuxer.gave_up or (is_open_ended and unused > len(self._span) / 10 + 16384):
             self._losses.append(f"{unused} bytes of the file hold no readable video")
         return held_s

@@ -13,7 +13,7 @@ ROWS, COLUMNS = np.mgrid[: SIZE[1], : SIZE[0]]
 
 def scan(tmp_path, seconds, events=(), fps=5, settings=None, **scene):
     frames = clips.pictures(seconds, events, SIZE, fps, **scene)
-    path = clips.save(tmp_path / "clip.mp4", clips.encode(frames, fps=fps))
+    path = clips.save(tmp_path / "gate/clip.mp4", clips.encode(frames, fps=fps))
     return clips.spans(dpa.scan_video(path, **(settings or {})))
 
 
@@ -53,7 +53,31 @@ def exposure(picture, time_s):
     return picture * (1 + 0.3 * np.sin(time_s / 2))
 
 
-DISTURBANCES = [infrared, cloud, clock, noise, shake, ripples, exposure]
+def monochrome(picture, time_s):
+    return picture @ np.outer([0.3, 0.59, 0.11], np.ones(3)) if time_s >= 12 else picture
+
+
+def floodlight(picture, time_s):
+    return picture * (1.6 if time_s >= 28 else 1)
+
+
+def knock(picture, time_s):
+    move = np.array([[1, 0, 9.0], [0, 1, -5]]) if time_s >= 26 else np.eye(2, 3)
+    return cv2.warpAffine(picture, move, SIZE, borderMode=cv2.BORDER_WRAP)
+
+
+DISTURBANCES = [
+    monochrome,
+    floodlight,
+    knock,
+    infrared,
+    cloud,
+    clock,
+    noise,
+    shake,
+    ripples,
+    exposure,
+]
 
 
 @pytest.mark.parametrize("effect", DISTURBANCES)

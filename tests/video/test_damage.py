@@ -16,6 +16,7 @@ from tests import clips
 from tests.stages.inline import scan_rows
 
 EVENTS = [(3, 7), (13, 17), (23, 27)]
+CLAIM_NO_LENGTH = ("mpegts", "fragments")
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,9 @@ def whole(tmp_path_factory):
         name: clips.encode(frames, name, options={"crf": "15"})
         for name in ("mp4", "matroska", "mpegts")
     }
+    files["fragments"] = clips.encode(
+        frames, options={"crf": "15"}, muxer={"movflags": "frag_keyframe+empty_moov"}
+    )
     files["avi"] = clips.encode(frames, "avi", "mpeg4")
     files["h265"] = clips.encode(frames, "mp4", "libx265", clips.x265("keyint=20:crf=15"))
     index_first = tmp_path_factory.mktemp("whole") / "clip.mp4"
@@ -49,7 +53,7 @@ def unread_s(rows):
     return [(row["start_s"], row["end_s"]) for row in rows["timeline"] if not row["readable"]]
 
 
-@pytest.mark.parametrize("kind", ["mp4", "matroska", "mpegts", "avi", "h265"])
+@pytest.mark.parametrize("kind", ["mp4", "matroska", "mpegts", "avi", "h265", "fragments"])
 def test_a_hole_is_partial_with_events_on_both_sides(tmp_path, whole, kind):
     rows = scan_rows(clips.save(tmp_path / "clip", zeroed(whole[kind], 0.38, 0.62)))
     [video] = rows["videos"]
@@ -102,7 +106,7 @@ def test_random_damage_never_passes_for_quiet(tmp_path, whole, seed):
     [video] = rows["videos"]
     assert video["covered_s"] <= video["duration_s"]
     assert (video["status"] == "ok") == (video["error"] is None)
-    if video["status"] == "ok" and not (harm == "cut" and kind == "mpegts"):
+    if video["status"] == "ok" and not (harm == "cut" and kind in CLAIM_NO_LENGTH):
         assert video["duration_s"] == pytest.approx(30, abs=3)
     if kind == "mpegts" and start < len(data) / 10:
         return  # offsets count from the first frame that is left

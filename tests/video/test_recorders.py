@@ -19,9 +19,9 @@ def frames(**options):
     return list(clips.pictures(20, EVENTS, **options))
 
 
-def two_streams(second_size=(160, 96), stamp=lambda number: number):
-    first = clips.encode(frames()[:100], "mpegts")
-    return first + clips.encode(frames(size=second_size)[100:], "mpegts", stamp=stamp)
+def two_streams(second_size=(160, 96), stamp=lambda number: number, container="mpegts"):
+    first = clips.encode(frames()[:100], container)
+    return first + clips.encode(frames(size=second_size)[100:], container, stamp=stamp)
 
 
 def variable_rate():
@@ -76,6 +76,7 @@ KINDS = {
     "timestamps that wrap": lambda: clips.encode(frames(), "mpegts", stamp=lambda n: n + 954_340),
     "clock reset": two_streams,
     "clock set forward": lambda: two_streams(stamp=lambda n: n + 36_000),
+    "program stream set forward": lambda: two_streams(stamp=lambda n: n + 36_000, container="mpeg"),
     "size change": lambda: two_streams((320, 192), lambda n: n + 100),
     "variable rate": variable_rate,
     "packets without timestamps": lambda: clips.encode(frames(), "mpeg", options={"bf": "0"}),
