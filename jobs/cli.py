@@ -1,52 +1,40 @@
 """The dpa command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-
-import typer
 
 from dpa.errors import DpaError, UsageError
 
-_COMMANDS = (
-    *("scan", "events", "query", "report", "regions", "attend"),
-    *("evaluate", "fit", "athena", "compact", "forget"),
-)
-
-
-def _about(
-    version: bool = typer.Option(False, "--version", help="Print the version.", is_eager=True),
-) -> None:
-    """Find motion, faces, people and vehicles in archives of fixed-camera video."""
-    if version:
-        from dpa import __version__
-
-        typer.echo(__version__)
-        raise typer.Exit
-
-
-def _app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    app.callback(invoke_without_command=True)(_about)
-    for name in _COMMANDS:
-        app.command(name)(getattr(import_module(f"jobs.commands.{name}"), name))
-    return app
+_NO_LOCAL_WORKERS = {"spark", "--engine=spark", "--dry-run", "--help"}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    if words[:1] == ["scan"] and _NO_LOCAL_WORKERS.isdisjoint(words):
+        _start_a_worker()
+    atexit.register(gc.freeze)  # spares the exit a last collection
+    from jobs.app import make_app
+
     try:
-        _app()(arguments, prog_name="dpa")
+        make_app()(words, prog_name="dpa")
     except (DpaError, OSError) as error:
         if os.environ.get("DPA_DEBUG"):
             raise
-        typer.echo(f"error: {error}", err=True)
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _start_a_worker() -> None:
+    """Its imports are half of a short scan, so they begin before this process's own."""
+    from dpa.engine.local import start_early
+    from dpa.stages.warm_up import warm_up
+    from udfs.session import is_submitted
+
+    if not is_submitted():
+        start_early(warm_up)
 
 
 if __name__ == "__main__":

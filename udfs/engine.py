@@ -17,7 +17,8 @@ from udfs.stage import JOBS_SCHEMA, RESULTS_SCHEMA, run_jobs
 class SparkEngine:
     name = "spark"
 
-    def __init__(self, spark: SparkSession, stall_timeout_s: float) -> None:
+    def __init__(self, spark: SparkSession, stall_timeout_s: float, lanes: int = 1) -> None:
+        self._lanes = lanes  # jobs that a task runs at once
         self._spark, self._stall_timeout_s = spark, stall_timeout_s
         master = str(spark.sparkContext.master)
         self.shares_disk = master.startswith("local") and not master.startswith("local-cluster")
@@ -32,7 +33,9 @@ class SparkEngine:
         context = self._spark.sparkContext
         batches = into_batches(weights or [1.0] * len(jobs), context.defaultParallelism)
         payloads = [
-            pickle.dumps((function, self._stall_timeout_s, {job: jobs[job] for job in batch}))
+            pickle.dumps(
+                (function, self._stall_timeout_s, self._lanes, {job: jobs[job] for job in batch})
+            )
             for batch in batches
         ]
         # One row to a task and no shuffle, so adaptive execution has nothing to merge.

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unittest.mock import patch
 
 from dpa.errors import DpaError
 
@@ -61,6 +60,8 @@ def spark_session(cores: int) -> Iterator["SparkSession"]:
 
 
 def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSession":
+    from unittest.mock import patch
+
     import pyspark
 
     # A Spark home without pyspark.zip lets workers import the installed, precompiled package.

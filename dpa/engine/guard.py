@@ -72,7 +72,7 @@ class Guard:
             child.kill()
             child.communicate()
 
-    def run(self, function: Callable[[Any], Any], job: Any) -> Any:
+    def run(self, function: Callable[[Any], Any], job: Any, retries: int = 1) -> Any:
         """The result of a module-level function, or a Failure."""
         self.start()
         child, doing, timeout_s = self._child, heartbeat.LOADING, _PATIENCE_S[heartbeat.LOADING]
@@ -88,6 +88,9 @@ class Guard:
             problem = f"hung: no progress for {timeout_s:g} s (stall_timeout_s)"
         except (EOFError, OSError):
             code = child.wait()
+            if code in (-signal.SIGKILL, -signal.SIGTERM) and retries and self._child is child:
+                self.stop()  # ended from outside, so the job may not be to blame
+                return self.run(function, job, retries - 1)
             problem = f"crashed ({signal.strsignal(-code) if code < 0 else f'exit status {code}'})"
         self.stop()
         return Failure(f"{doing} {problem}", in_detector=doing == heartbeat.DETECTOR)

@@ -44,8 +44,9 @@ class LocalEngine:
     name = "local"
     shares_disk = True
 
-    def __init__(self, workers: int | None, stall_timeout_s: float) -> None:
-        self._guards = [Guard(stall_timeout_s) for _ in range(workers or available_cores())]
+    def __init__(self, workers: int | None, stall_timeout_s: float, threads: int = 1) -> None:
+        count = workers or available_cores()
+        self._guards = [Guard(stall_timeout_s, threads) for _ in range(count)]
         if _started_early:
             self._guards[-1] = _started_early.pop()
             self._guards[-1].stall_timeout_s = stall_timeout_s

@@ -54,7 +54,7 @@ class ResultsFolder:
         """Make the folder ready for commits, or say now why it cannot take them."""
         if not self.exists():
             if not is_s3(self.uri) and self.store.stat(self.uri):
-                raise UsageError(f"{self.uri} is a file: the results need a folder")
+                raise StorageError(f"cannot write {self.uri}: it is a file, not a folder")
             stamp = json.dumps({"format_version": FORMAT_VERSION}) + "\n"
             self.store.write(self.path(layout.FORMAT_FILE), stamp.encode())
         probe = self.path(f"_probe-{secrets.token_hex(6)}")

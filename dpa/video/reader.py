@@ -44,10 +44,14 @@ class RangeReader:
         self.overlay: dict[int, bytes] = {}  # what FFmpeg reads in place of broken bytes
         self._store = store
         self._position = 0
-        self._streamed = range(0)
+        self._streamed = self._missed = range(0)
         self._pages: dict[int, _Request] = {}
         self._requests: deque[_Request] = deque()
         self._failure: StorageError | None = None
+
+    @property
+    def fits_in_cache(self) -> bool:
+        return self.entry.size < _CACHE
 
     def stream(self, start: int, stop: int) -> None:
         """Announce that these bytes will be read in order, so that reads run ahead within them."""
@@ -117,7 +121,11 @@ class RangeReader:
             if not {start // _PAGE, (horizon - 1) // _PAGE} <= self._pages.keys():
                 self.prefetch([(start, min(horizon + _LARGEST_REQUEST, self._streamed.stop))])
         elif start // _PAGE not in self._pages:
-            self.prefetch([(start, start + max(size, _ON_MISS))])
+            # Misses in a row, as through a long MP4 index, get ever larger requests.
+            follows = 0 <= start - self._missed.stop <= _PAGE
+            length = min(2 * len(self._missed), _LARGEST_REQUEST) if follows else 0
+            self._missed = range(start, start + max(size, length, _ON_MISS))
+            self.prefetch([(start, self._missed.stop)])
         request = self._pages[start // _PAGE]
         offset = start - request.pages.start * _PAGE
         return request.data()[offset : offset + size]

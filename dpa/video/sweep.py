@@ -58,7 +58,8 @@ def sweep(
     longest_s: float = math.inf,
 ) -> Swept:
     """Index the GOPs that start in a span of bytes, showing a frame at least every gap_s."""
-    whole = span is None
+    # Opening may walk the whole file, so read ahead already only if nothing would be read twice.
+    whole = span is None and reader.fits_in_cache
     span = range(reader.entry.size) if span is None else span
     if whole:
         reader.stream(span.start, span.stop)

@@ -55,13 +55,6 @@ def scan(
     ] = False,
 ) -> None:
     """Find events in videos. A second run scans only what is new or changed."""
-    from dpa.engine.local import start_early
-    from dpa.stages.warm_up import warm_up
-    from udfs.session import is_submitted
-
-    if engine != "spark" and not dry_run and not is_submitted():
-        start_early(warm_up)
-
     from dpa.archive.period import Period
     from dpa.settings import load_settings
     from dpa.stages.scan import ArchiveScan

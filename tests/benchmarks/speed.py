@@ -90,8 +90,8 @@ def person(options):
     """One hour with DETR: against the same model on every sample, and against uniform sampling."""
     videos, truth = one_hour(options)
     people = options.work / "people.csv"
-    rows = truth.read_text().splitlines()
-    people.write_text("\n".join([rows[0], *(row for row in rows if row.endswith(",person")), ""]))
+    rows = truth.read_text().replace(",boat", ",person").splitlines()  # the canoe has paddlers
+    people.write_text("\n".join([*(row for row in rows if not row.endswith(",car")), ""]))
     program = options.objects_python, "-m", "jobs.cli"
     find = "--find", "person", *SPARK
 
@@ -99,8 +99,9 @@ def person(options):
         result = scan(source, people, *find, *arguments, dpa=program)
         return show(name, result._replace(seconds=result.seconds - start_s))
 
-    start_s = scan(next(videos.glob("park*")), people, *find, "--budget", "3", dpa=program).seconds
-    start_s -= scan(next(videos.glob("park*")), people, "--budget", "3", *LOCAL).seconds
+    clip = DATA / "clips/park.mp4", people, "--budget", "2"
+    start_s = min(scan(*clip, *find, dpa=program).seconds for _ in range(2))
+    start_s -= scan(*clip, *LOCAL).seconds
     print(f"  Spark's start and loading the model take {start_s:.1f} s, which is left out")
     ours = timing("dpa", videos)
     call_s = ours.scan["detector_cpu_s"] / ours.scan["detector_calls"] / CORES
@@ -109,10 +110,10 @@ def person(options):
     show(f"dense, from {ours.scan['detector_calls']} calls", Timing(dense_s))
     ratio("against dense", dense_s / ours.seconds)
     # The truth stands in for the model while looking for the rate, which favours uniform sampling.
-    oracle = "--find", "person", "--detector", f"labels:{truth}", *LOCAL
+    oracle = "--find", "person", "--detector", f"labels:{people}", *LOCAL
     uniform = "--planner", "uniform", "--config", options.work / "uniform.toml"
     uniform[-1].write_text('cheap_feature = "none"\n')
-    for share in (10, 15, 20, 25, 33.4, 50, 100):
+    for share in (15, 20, 25, 30, 35, 50, 100):
         quality = scan(videos, people, *oracle, *uniform, "--budget", f"{share}%").quality
         print(f"  uniform at {share}% with a perfect detector: {quality}", flush=True)
         if all(quality[key] >= ours.quality[key] for key in ("recall", "time_iou")):

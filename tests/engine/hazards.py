@@ -23,6 +23,13 @@ def misbehave(how):
     return how
 
 
+def killed_once(marker):
+    if not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return "done"
+
+
 class ByName:
     """Finds dark walkers, and misbehaves as the video's name says."""
 

@@ -6,7 +6,7 @@ import pytest
 
 from dpa.engine.guard import Failure
 from dpa.engine.local import LocalEngine
-from tests.engine.hazards import misbehave
+from tests.engine.hazards import killed_once, misbehave
 from udfs.engine import SparkEngine
 from udfs.session import spark_session
 
@@ -28,3 +28,8 @@ def test_only_the_job_at_fault_fails(open_engine):
     assert hang.reason.startswith("the decoder hung: no progress for 1 s")
     assert raised.reason == "unexpected ValueError: no good"
     assert sum(shares) == pytest.approx(1)
+
+
+def test_a_worker_killed_from_outside_costs_nothing(tmp_path):
+    with LocalEngine(1, 10) as engine:
+        assert engine.map(killed_once, [tmp_path / "marker"]) == ["done"]
