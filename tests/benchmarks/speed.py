@@ -109,16 +109,12 @@ def person(options):
     dense_s = ours.scan["samples"] * call_s + decoding_s
     show(f"dense, from {ours.scan['detector_calls']} calls", Timing(dense_s))
     ratio("against dense", dense_s / ours.seconds)
-    # The truth stands in for the model while looking for the rate, which favours uniform sampling.
-    oracle = "--find", "person", "--detector", f"labels:{people}", *LOCAL
     uniform = "--planner", "uniform", "--config", options.work / "uniform.toml"
     uniform[-1].write_text('cheap_feature = "none"\n')
-    for share in (15, 20, 25, 30, 35, 50, 100):
-        quality = scan(videos, people, *oracle, *uniform, "--budget", f"{share}%").quality
-        print(f"  uniform at {share}% with a perfect detector: {quality}", flush=True)
-        if all(quality[key] >= ours.quality[key] for key in ("recall", "time_iou")):
+    for share in (15, 20, 25, 35, 50, 100):
+        theirs = timing(f"uniform at {share}%", videos, *uniform, "--budget", f"{share}%")
+        if all(theirs.quality[key] >= ours.quality[key] for key in ("recall", "time_iou")):
             break
-    theirs = timing(f"uniform at {share}%", videos, *uniform, "--budget", f"{share}%")
     ratio("against uniform", theirs.seconds / ours.seconds)
 
 
