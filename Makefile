@@ -8,7 +8,7 @@ TRINO := $(SERVERS)/trino/opt/trino-server
 OLDEST_SPARK := $(SERVERS)/spark-3.5/pyspark
 
 .PHONY: setup demo test lint setup-objects test-objects test-browser test-cluster test-athena \
-	servers dist experiments bench has-python has-java has-micromamba
+	test-install servers dist experiments bench has-python has-java has-micromamba
 .DELETE_ON_ERROR:
 
 setup: .venv/.installed
@@ -42,6 +42,9 @@ test-cluster: has-java .venv/.dev $(MINIO) $(OLDEST_SPARK) dist
 
 test-athena: .venv/.dev $(MINIO) $(TRINO)
 	DPA_REQUIRE_SERVERS=1 $(BIN)/pytest -m athena $(ARGS)
+
+test-install: .venv/.dev dist
+	$(BIN)/pytest -m install $(ARGS)
 
 servers: $(MINIO) $(TRINO)
 

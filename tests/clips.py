@@ -63,8 +63,8 @@ def encode(
         stream = output.add_stream(codec, fps, defaults | {"g": str(2 * fps)} | (options or {}))
         for number, picture in enumerate(frames):
             if not number:
-                stream.height, stream.width = picture.shape[:2]
-                stream.pix_fmt = pixel_format
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
+                stream.cctx.pix_fmt = pixel_format
                 if prepare:
                     prepare(output, stream)
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")

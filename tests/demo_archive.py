@@ -210,7 +210,7 @@ def _write_video(path, camera, first_s):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, width=WIDTH, height=HEIGHT, thread_count=1)
-        stream.options = {"preset": "ultrafast", "crf": "27", "g": str(2 * FPS)}
+        stream.cctx.options = {"preset": "ultrafast", "crf": "27", "g": str(2 * FPS)}
         for number in range(FILE_S * FPS):
             time_s, image = first_s + number / FPS, views[number % len(views)].copy()
             for actor in ACTORS[camera]:

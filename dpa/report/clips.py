@@ -121,7 +121,7 @@ def _copied(
     index, display = video.index, video.index.header.display
     stream = output.add_stream_from_template(video_stream(source), opaque=True)
     stream.time_base = TICK
-    stream.codec_context.sample_aspect_ratio = Fraction(display.width, index.header.codec.width)
+    stream.cctx.sample_aspect_ratio = Fraction(display.width, index.header.codec.width)
     stream.set_display_rotation(90 * display.quarter_turns)
     numbers = _needed_packets(index, frames)
     start_s = index.times_s[frames.start]

@@ -24,12 +24,12 @@ def sound_packets(
     end_s: float,
 ) -> Iterator[av.Packet]:
     """Add a mono track to `output`, if the source has sound. What cannot be read is silent."""
-    track = next((stream for stream in source.streams.audio if stream.codec_context), None)
+    track = next((stream for stream in source.streams.audio if stream.cctx), None)
     if track is None or end_s <= start_s:
         return iter(())
-    rate = _SPEECH_RATE if track.rate <= _SPEECH_RATE else _FULL_RATE
+    rate = _SPEECH_RATE if track.cctx.rate <= _SPEECH_RATE else _FULL_RATE
     stream = output.add_stream("aac", rate, layout="mono")
-    stream.codec_context.options = {"aac_coder": "fast"}
+    stream.cctx.options = {"aac_coder": "fast"}
 
     def packets() -> Iterator[av.Packet]:
         written = 0
@@ -82,7 +82,7 @@ def _decoded(
     packets: Iterator[tuple[float, av.Packet]], track: av.AudioStream, rate: int
 ) -> Iterator[tuple[float, np.ndarray]]:
     resampler = av.AudioResampler("fltp", "mono", rate)
-    track.codec_context.flush_buffers()
+    track.cctx.flush_buffers()
     for time_s, packet in packets:
         with suppress(av.FFmpegError, ValueError):
             for frame in track.decode(packet):

@@ -47,9 +47,7 @@ def open_container(
     bridge_holes(reader)
     reader.seek(0)
     try:
-        container = av.open(
-            cast(Any, reader), "r", known_format, options=options, metadata_errors="replace"
-        )
+        container = av.open(cast(Any, reader), "r", known_format, options=options)
     except av.FFmpegError as error:
         reader.check()
         raise VideoError(_why_unreadable(reader, error)) from None
@@ -72,10 +70,10 @@ def video_stream(container: InputContainer) -> VideoStream:
     if not streams:
         holds = "only audio" if container.streams.audio else "no video stream"
         raise VideoError(f"the file holds {holds}")
-    streams = [stream for stream in streams if stream.codec_context]
+    streams = [stream for stream in streams if stream.cctx]
     if not streams:
         raise VideoError("FFmpeg does not know its video codec: export it from the recorder as MP4")
-    return max(streams, key=lambda stream: stream.width * stream.height)
+    return max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
 
 
 def claimed_end_s(

@@ -19,9 +19,9 @@ class Encoder:
         # Without B-frames, a packet comes out with its frame's own time.
         options = {"preset": "veryfast", "crf": "22", "bf": "0", "threads": "1"}
         self._stream = output.add_stream("libx264", rate, options=options)
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = TICK
-        self._stream.codec_context.colorspace = _BT601
+        self._stream.cctx.pix_fmt = "yuv420p"
+        self._stream.cctx.time_base = TICK
+        self._stream.cctx.colorspace = _BT601
         self._last_tick = -1
 
     @property
@@ -32,7 +32,7 @@ class Encoder:
         odd_rows, odd_columns = picture.shape[0] % 2, picture.shape[1] % 2
         even = np.pad(picture, ((0, odd_rows), (0, odd_columns), (0, 0)), "edge")
         if self.is_empty:
-            self._stream.height, self._stream.width = even.shape[:2]
+            self._stream.cctx.height, self._stream.cctx.width = even.shape[:2]
         frame = av.VideoFrame.from_ndarray(even, "rgb24")
         self._last_tick = 0 if self.is_empty else max(self._last_tick + 1, round(time_s / TICK))
         frame.pts, frame.time_base = self._last_tick, TICK

@@ -53,7 +53,7 @@ class Demuxer:
     ) -> None:
         self._container, self._stream, self._span = container, stream, span
         self._reader = reader
-        context = stream.codec_context
+        context = stream.cctx
         self._has_start_codes = not (context.extradata or b"").startswith(b"\1")
         self._is_raw = context.name == "rawvideo"
         self._is_stream = is_stream(container)
@@ -158,7 +158,7 @@ class Demuxer:
         # In a program stream FFmpeg guesses most timestamps, and errs where frames are reordered.
         untimed |= self._format == "mpeg" and given != sorted(given)
         self._guessed |= untimed
-        run.unordered = self._guessed and self._stream.codec_context.has_b_frames
+        run.unordered = self._guessed and self._stream.cctx.has_b_frames
         ticks = [p.dts if run.unordered or p.pts is None else p.pts for p in run.packets]
         stamps = [None if tick is None else tick * self._tick_s for tick in ticks]
         reorder_s = max(1.0, _REORDER_FRAMES * self.frame_s)

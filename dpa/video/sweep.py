@@ -83,8 +83,8 @@ class _Sweep:
     ) -> None:
         self._container, self._span, self._file_size = container, span, reader.entry.size
         self._stream = stream = containers.video_stream(container)
-        limits.check_picture_size(stream.width, stream.height)
-        if not stream.width and not containers.is_stream(container):
+        limits.check_picture_size(stream.cctx.width, stream.cctx.height)
+        if not stream.cctx.width and not containers.is_stream(container):
             raise VideoError(_UNDECODABLE)
         self._is_fragmented = containers.format_name(container) == "mov" and not stream.frames
         self._claimed_s = containers.claimed_end_s(container, stream, reader)
@@ -93,9 +93,9 @@ class _Sweep:
         if span.start:
             containers.seek_before(container, stream, span.start)
         self._gap_s, self._on_picture = gap_s, on_picture
-        self._codec = Codec.of(stream.codec_context)
+        self._codec = Codec.of(stream.cctx)
         self._demuxer = Demuxer(container, stream, span, reader)
-        self._decoder = Decoder(stream.codec_context)
+        self._decoder = Decoder(stream.cctx)
         self._display: Display | None = None
         self._tables: list[np.ndarray] = []
         self._times_s: list[float] = []
@@ -252,7 +252,7 @@ class _Sweep:
         times_s -= origin_s
         header = Header(
             containers.format_name(self._container),
-            self._codec._replace(reorder_depth=self._stream.codec_context.reorder_depth),
+            self._codec._replace(reorder_depth=self._stream.cctx.reorder_depth),
             self._display or Display(max(self._codec.width, 1), max(self._codec.height, 1), 0),
             self._duration_s(origin_s, times_s),
             self._span.start,

@@ -31,7 +31,7 @@ def overlap(focus, picture, left, top, width, height):
 def write_video(path, pictures, rate=25):
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", rate, options={"crf": "18", "g": "10", "bf": "0"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
         for picture in pictures:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         file.mux(stream.encode(None))

@@ -63,7 +63,7 @@ def test_the_movie_has_four_rows_in_a_form_that_browsers_play(out):
     data = (out / "attention.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
     with av.open(out / "attention.mp4") as file:
-        codec = file.streams.video[0].codec_context
+        codec = file.streams.video[0].cctx
         assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
         frames = list(file.decode(video=0))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(FRAMES) / 25)

@@ -30,7 +30,7 @@ def archive(tmp_path_factory):
         rows += [f"{camera}/clip.mp4,{start},{end}" for start, end in EVENTS_S]
         with av.open(folder / "videos" / camera / "clip.mp4", "w") as container:
             stream = container.add_stream("libx264", FPS, {"g": "12", "preset": "ultrafast"})
-            stream.width, stream.height = 96, 64
+            stream.cctx.width, stream.cctx.height = 96, 64
             for index in range(SECONDS * FPS):
                 picture = np.full((64, 96, 3), 60, np.uint8)
                 for start, end in EVENTS_S:

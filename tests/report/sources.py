@@ -48,12 +48,12 @@ def write_source(path, codec="libx264", sound=None, turned=False, squeezed=False
     with av.open(str(path), "w") as file:
         height, width = stored(0).shape[:2]
         stream = file.add_stream(codec, FPS, width=width, height=height, gop_size=2 * FPS)
-        stream.pix_fmt = options.pop("pix_fmt", "yuv420p")
-        stream.options = {"sc_threshold": "0"} | options
+        stream.cctx.pix_fmt = options.pop("pix_fmt", "yuv420p")
+        stream.cctx.options = ({"sc_threshold": "0"} if codec == "libx264" else {}) | options
         if turned:
             stream.set_display_rotation(90)
         if squeezed:
-            stream.codec_context.sample_aspect_ratio = Fraction(2)
+            stream.cctx.sample_aspect_ratio = Fraction(2)
         track = sound and file.add_stream(sound, _SOUND_RATE, layout="mono")
         for number in range(SECONDS * FPS):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(stored(number), "rgb24")))

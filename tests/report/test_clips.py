@@ -31,7 +31,7 @@ def frames_of(path):
 def beep_of(path):
     with av.open(str(path)) as file:
         frames = list(file.decode(audio=0))
-        assert file.streams.audio[0].codec_context.name == "aac"
+        assert file.streams.audio[0].cctx.name == "aac"
     samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
     loud = np.flatnonzero(np.abs(samples) > 0.3)
     return frames[0].time + loud[[0, -1]] / frames[0].sample_rate

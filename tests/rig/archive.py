@@ -38,7 +38,7 @@ def write_video(path, event=None, seconds=FILE_S):
     scene = scene.repeat(10, 0).repeat(10, 1)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, width=160, height=120, thread_count=1)
-        stream.options = {"preset": "ultrafast", "g": str(2 * FPS)}
+        stream.cctx.options = {"preset": "ultrafast", "g": str(2 * FPS)}
         for number in range(seconds * FPS):
             image = scene.copy()
             if event and event[0] <= number / FPS < event[1]:

@@ -126,7 +126,7 @@ def test_pictures_follow_rotation_and_pixel_shape(tmp_path):
     stored = np.ascontiguousarray(np.rot90(upright, -1)[:, ::2])
 
     def prepare(_, stream):
-        stream.codec_context.sample_aspect_ratio = 2
+        stream.cctx.sample_aspect_ratio = 2
         stream.set_display_rotation(90)
 
     path = clips.save(tmp_path / "clip.mp4", clips.encode([stored] * 3, prepare=prepare))
