@@ -14,7 +14,8 @@ from dpa.archive.period import Period
 from dpa.archive.recording import Recording
 from dpa.archive.repeated_hour import choose_pass
 from dpa.settings import Settings
-from dpa.storage.store import Entry, store_for
+from dpa.storage.store import Entry
+from dpa.storage.stores import store_for
 from dpa.video.limits import MAX_DURATION_S
 
 _LONGEST_VIDEO = timedelta(seconds=MAX_DURATION_S)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from dpa.errors import UsageError
 from dpa.settings import S3Settings
-from dpa.storage.store import Entry, Store, absolute, is_s3, store_for
+from dpa.storage.store import Entry, Store, absolute, is_s3
+from dpa.storage.stores import store_for
 
 _VIDEO_EXTENSION = re.compile(
     r"h?26[45]|3g[2p]|asf|av[1ci]|dav|divx|dv|f[4l]v|hevc|ivf|m2ts?|m[24]v|mjpe?g|mkv|mo[dv]|mp4"

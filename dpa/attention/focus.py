@@ -16,7 +16,7 @@ from dpa.attention.features import (
 )
 from dpa.attention.flow import Flow, estimate_flow
 from dpa.attention.mixture import TRUNCATION, Mixture, fit_mixture, weak_prior
-from dpa.attention.regions import Region, find_regions, join_parts
+from dpa.attention.proto_objects import Region, find_regions, join_parts
 from dpa.errors import UsageError
 
 NEIGHBOUR_S = 0.08  # long enough for slow motion to show, short enough to follow fast motion

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dpa.attention.regions import Region
+from dpa.attention.proto_objects import Region
 
 # At full weight 1 / p(x) decides alone, and picks whatever is too small to have a component.
 # This makes it a density per feature.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dpa.attention.focus import NEIGHBOUR_S, Attention, attend_frame
-from dpa.detectors.regions import region_mask
+from dpa.detectors.counting import region_mask
 from dpa.settings import CameraSettings
 from dpa.video.access import Video
 

@@ -9,7 +9,7 @@ from dpa.chain.inference import Evidence, Posterior, Tables, check_track
 from dpa.chain.missed import measure_turnover
 from dpa.chain.model import ChainModel, Structure
 from dpa.chain.priors import default_model, prior_weights
-from dpa.planners.interface import UNASKED, Track
+from dpa.chain.track import UNASKED, Track
 from dpa.settings import Settings
 
 # Head starts, in nats, of the readings of a cheap feature over the reading that it means nothing.

@@ -8,7 +8,7 @@ from dpa.chain.calibration import adapt
 from dpa.chain.inference import smooth
 from dpa.chain.missed import expected_missed
 from dpa.chain.model import ChainModel, event_samples
-from dpa.planners.interface import UNASKED, Track
+from dpa.chain.track import UNASKED, Track
 from dpa.settings import Settings
 
 

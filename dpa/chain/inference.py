@@ -7,7 +7,7 @@ import numpy as np
 from dpa.chain.contexts import Context, Steps, coupled_steps, plain_steps
 from dpa.chain.kernels import condition
 from dpa.chain.model import ChainModel
-from dpa.planners.interface import UNASKED, Track
+from dpa.chain.track import UNASKED, Track
 
 
 class Posterior(NamedTuple):

@@ -14,7 +14,7 @@ from dpa.chain.inference import Evidence, Tables
 from dpa.chain.kernels import hidden_runs
 from dpa.chain.lengths import count_runs
 from dpa.chain.model import ChainModel, event_samples
-from dpa.planners.interface import UNASKED, Track
+from dpa.chain.track import UNASKED, Track
 from dpa.settings import Settings
 
 _INDEPENDENT_AFTER = 12  # anchors

@@ -1,15 +1,13 @@
 """The parameters of one camera's chain for one class, and their JSON form."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from dpa.chain.contexts import Context
 from dpa.errors import UsageError
-from dpa.planners import cheap_feature_for, structure_for
-from dpa.settings import CheapFeature, Settings
+from dpa.settings import Settings
 
 # coupled         the switching rates depend on consecutive cheap features (the default)
 # autoregressive  Chen et al.'s figure 3a: a cheap feature depends on the state and the last one
@@ -63,7 +61,7 @@ class ChainModel(BaseModel):
         try:
             return cls.model_validate_json(text)
         except ValidationError as error:
-            raise UsageError(f"not a chain model: {_first_problem(error)}") from None
+            raise UsageError(f"not a chain model: {first_problem(error)}") from None
 
 
 def event_samples(settings: Settings) -> int:
@@ -71,56 +69,7 @@ def event_samples(settings: Settings) -> int:
     return max(1, math.floor(settings.min_event_s * settings.sample_rate + 1e-9))
 
 
-class Fitted(BaseModel):
-    """A model per class, and the cheap feature that they read."""
-
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    cheap_feature: CheapFeature
-    models: dict[str, ChainModel]
-
-
-class FittedFile(BaseModel):
-    """What `dpa fit` writes. Planners look their models up by `structure_for`."""
-
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    format: Literal[1]
-    sample_rate: float
-    chains: dict[Structure, Fitted]
-
-
-def load_fitted(path: str | Path, settings: Settings) -> dict[str, ChainModel]:
-    """The planner's model for each class in `settings.find`, from a file that `dpa fit` wrote."""
-    try:
-        file = FittedFile.model_validate_json(Path(path).expanduser().read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot read the chain model {path}: {error.strerror}") from None
-    except ValidationError as error:
-        raise UsageError(f"{path} is not from dpa fit: {_first_problem(error)}") from None
-    fitted = file.chains.get(structure_for(settings))
-    if fitted is None:
-        raise UsageError(
-            f"{path} has no model for the planner {settings.planner}: "
-            f"run dpa fit with --planner {settings.planner}"
-        )
-    for key, theirs, ours in (
-        ("sample_rate", file.sample_rate, settings.sample_rate),
-        ("cheap_feature", fitted.cheap_feature, cheap_feature_for(settings)),
-    ):
-        if theirs != ours:
-            raise UsageError(
-                f"{path} was fitted with {key} = {theirs!r}, but this run uses {ours!r}: "
-                "use the same settings, or fit again"
-            )
-    if missing := [name for name in settings.find if name not in fitted.models]:
-        raise UsageError(
-            f"{path} has no model for {', '.join(missing)}; it has {', '.join(fitted.models)}"
-        )
-    return {name: fitted.models[name] for name in settings.find}
-
-
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     where = ".".join(map(str, problem["loc"]))
     return (f"{where}: " if where else "") + problem["msg"].removeprefix("Value error, ")

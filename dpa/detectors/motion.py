@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from dpa.detectors.interface import Box, Frame
-from dpa.features.light import LEVEL
-from dpa.features.scene import Epoch, Scene
+from dpa.scene.light import LEVEL
+from dpa.scene.scene import Epoch, Scene
 
 _SIGMAS = 4.0
 _LEAST_VARIANCE = (LEVEL / _SIGMAS) ** 2  # a steady pixel is foreground at one tolerance

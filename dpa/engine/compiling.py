@@ -8,7 +8,7 @@ from pathlib import Path
 
 from numba.core import event
 
-from dpa.engine import heartbeat
+from dpa import heartbeat
 
 
 class _Turns(event.Listener):

@@ -14,7 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from dpa.engine import heartbeat
+from dpa import heartbeat
 from dpa.errors import DetectorError, DpaError, StorageError
 
 _THREAD_VARIABLES = (

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dpa.chain.track import UNASKED, Track
 from dpa.errors import UsageError
 from dpa.planners.arrays import track_of
-from dpa.planners.interface import UNASKED, Answers, Track
+from dpa.planners.interface import Answers
 from dpa.settings import Settings
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from dpa.chain.model import ChainModel, load_fitted
+from dpa.chain.model import ChainModel
 from dpa.errors import UsageError
+from dpa.planners.fitted import load_fitted
 from dpa.settings import PlannerName, Settings, parse_budget
 
 PLANNERS: tuple[str, ...] = get_args(PlannerName)

@@ -9,11 +9,11 @@ from itertools import zip_longest
 import numpy as np
 
 from dpa.archive.recording import Recording
+from dpa.chain.track import UNASKED
 from dpa.detectors.labels import Labels
 from dpa.evaluation.cases import Case
-from dpa.planners import cheap_feature_for
 from dpa.planners.batches import ask_in_batches
-from dpa.planners.interface import UNASKED
+from dpa.planners.choices import cheap_feature_for
 from dpa.settings import Settings
 from dpa.stages.replay import replay
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from dpa.chain.calibration import fit_labelled
-from dpa.chain.model import ChainModel, Fitted, FittedFile, Structure
+from dpa.chain.model import ChainModel, Structure
 from dpa.evaluation.cases import Case
-from dpa.planners import cheap_feature_for, structure_for
+from dpa.planners.choices import cheap_feature_for, structure_for
+from dpa.planners.fitted import Fitted, FittedFile
 from dpa.settings import Settings
 
 _PAIR_EVERY = 20  # samples

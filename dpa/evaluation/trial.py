@@ -9,8 +9,9 @@ from dpa.chain.events import resolve
 from dpa.chain.model import ChainModel, event_samples
 from dpa.evaluation.cases import Case
 from dpa.evaluation.metrics import average_precision_11, events_found
-from dpa.planners import cheap_feature_for, planner_for
+from dpa.planners import planner_for
 from dpa.planners.arrays import Subject, run_planner
+from dpa.planners.choices import cheap_feature_for
 from dpa.settings import Settings
 
 

@@ -1,12 +1,7 @@
 """Planners choose the samples that the detector sees. Importing this package loads no numba."""
 
-from typing import TYPE_CHECKING
-
 from dpa.planners.interface import Planner
-from dpa.settings import CheapFeature, Settings
-
-if TYPE_CHECKING:
-    from dpa.chain.model import Structure
+from dpa.settings import Settings
 
 
 def planner_for(settings: Settings) -> Planner:
@@ -22,19 +17,3 @@ def planner_for(settings: Settings) -> Planner:
     if settings.planner in ("uniform", "dense"):
         return UniformPlanner(settings)
     return RankingPlanner(settings)
-
-
-def structure_for(settings: Settings) -> "Structure":
-    """The graphical model that the planner works with."""
-    if settings.planner == "priced":
-        return "coupled"
-    return "dense" if settings.planner == "dense" else "autoregressive"
-
-
-def cheap_feature_for(settings: Settings) -> CheapFeature:
-    """The chosen feature, or else the planner's own: Chen et al.'s sections 5.2 and 5.3."""
-    if settings.cheap_feature:
-        return settings.cheap_feature
-    if settings.planner == "priced":
-        return "background"
-    return "difference" if settings.find == ("motion",) else "mixture"

@@ -57,8 +57,8 @@ def allocate_incremental(curves: Sequence[Curve], budget: int, least: float = 0.
     return np.array(calls, int)
 
 
-def share_by_rank(bids: Sequence[tuple[np.ndarray, np.ndarray]], budget: int) -> list[int]:
-    """Each bid's count among the `budget` largest values. A bid is (values, how many of each)."""
+def share_by_rank(bids: Sequence[np.ndarray], budget: int) -> list[int]:
+    """Each bid's count among the `budget` largest values. A bid is [values, how many of each]."""
     _check(budget)
     if not bids:
         return []

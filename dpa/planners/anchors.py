@@ -5,12 +5,12 @@ where the feature sees nothing, so the rate of events that it misses is measured
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from dpa.chain.model import event_samples
-from dpa.planners.interface import Track
+from dpa.chain.track import Track
+from dpa.planners.interface import Bid
 from dpa.planners.shares import level_shares, whole_shares
 from dpa.settings import Settings
 
@@ -24,22 +24,18 @@ _ANCHOR_SHARE = 0.4  # of a budget
 _LEAD_SHARE = 0.65  # of the anchors, at most
 
 
-class AnchorBid(NamedTuple):
-    samples: int  # readable ones
-    leads: int
+def anchor_bid(track: Track, settings: Settings) -> Bid:
+    """The numbers of readable samples and of leads."""
+    return np.array([track.readable.sum(), len(_leads(track, settings))], float)
 
 
-def anchor_bid(track: Track, settings: Settings) -> AnchorBid:
-    return AnchorBid(int(track.readable.sum()), len(_leads(track, settings)))
-
-
-def calls_to_cover(bids: Sequence[AnchorBid], settings: Settings) -> int:
+def calls_to_cover(bids: Sequence[Bid], settings: Settings) -> int:
     """A patrol a minute, and two looks at each lead."""
-    patrols = sum(bid.samples for bid in bids) / (_PATROL_EVERY_S * settings.sample_rate)
-    return int(np.ceil(patrols)) + 2 * sum(bid.leads for bid in bids)
+    samples, leads = np.reshape(bids, (-1, 2)).sum(axis=0)
+    return int(np.ceil(samples / (_PATROL_EVERY_S * settings.sample_rate)) + 2 * leads)
 
 
-def share_anchors(bids: Sequence[AnchorBid], budget: int, settings: Settings) -> list[int]:
+def share_anchors(bids: Sequence[Bid], budget: int, settings: Settings) -> list[int]:
     samples, leads = np.array(bids, float).reshape(-1, 2).T
     if not samples.sum():
         return [0] * len(bids)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dpa.chain.model import ChainModel
-from dpa.planners.interface import UNASKED, Answers, Ask, Planner, Track
+from dpa.chain.track import UNASKED, Track
+from dpa.planners.interface import Answers, Ask, Grant, Planner
 
 
 class Subject(NamedTuple):
@@ -62,7 +63,7 @@ def run_planner(
         Outcome(known, models[subject.camera])
         for subject, known in zip(subjects, answers, strict=True)
     ]
-    grants = [None] * len(tracks)
+    grants: Sequence[Grant | None] = [None] * len(tracks)
     if budget is not None:
         bids = [planner.bid(track, *known) for track, known in zip(tracks, outcomes, strict=True)]
         grants = planner.allocate(bids, budget - spent)

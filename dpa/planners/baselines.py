@@ -8,9 +8,10 @@ import numpy as np
 from dpa.chain.calibration import calibrate
 from dpa.chain.inference import smooth
 from dpa.chain.model import ChainModel, event_samples
-from dpa.planners import structure_for
+from dpa.chain.track import UNASKED, Track
 from dpa.planners.batches import ask_in_batches
-from dpa.planners.interface import UNASKED, Answers, Ask, Bid, Grant, Track
+from dpa.planners.choices import structure_for
+from dpa.planners.interface import Answers, Ask, Bid, Grant
 from dpa.planners.shares import meet_demand, whole_shares
 from dpa.settings import Settings
 
@@ -32,14 +33,14 @@ class UniformPlanner:
         step = 1 if self.settings.planner == "dense" else event_samples(self.settings)
         return np.ceil(samples / step)
 
-    def anchor_bid(self, track: Track) -> int:
-        return int(track.readable.sum())
+    def anchor_bid(self, track: Track) -> Bid:
+        return np.array([track.readable.sum()], float)
 
-    def share_anchors(self, bids: Sequence[int], budget: int) -> list[int]:
-        return whole_shares(np.array(bids, float), budget).tolist()
+    def share_anchors(self, bids: Sequence[Bid], budget: int) -> list[int]:
+        return whole_shares(np.ravel(bids), budget).tolist()
 
-    def calls_to_cover(self, bids: Sequence[int]) -> int:
-        return int(sum(map(self.wanted, bids)))
+    def calls_to_cover(self, bids: Sequence[Bid]) -> int:
+        return int(sum(map(self.wanted, np.ravel(bids))))
 
     def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
         readable = np.flatnonzero(track.readable)
@@ -55,10 +56,10 @@ class UniformPlanner:
         return calibrate(tracks, answers, structure, self.settings, carried)
 
     def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> Bid:
-        return None
+        return np.empty(0)
 
     def allocate(self, bids: Sequence[Bid], budget: int) -> list[Grant]:
-        return [0] * len(bids)
+        return [Grant(0)] * len(bids)
 
     def inspect(
         self,
@@ -78,44 +79,42 @@ class RankingPlanner(UniformPlanner):
     to calibrate on. Without a budget these spend as much as `uniform`.
     """
 
-    def share_anchors(self, bids: Sequence[int], budget: int) -> list[int]:
+    def share_anchors(self, bids: Sequence[Bid], budget: int) -> list[int]:
         return super().share_anchors(bids, self._for_calibration(budget))
 
     def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
         if allowance is None:
-            allowance = self._for_calibration(self.wanted(self.anchor_bid(track)))
+            allowance = self._for_calibration(self.wanted(track.readable.sum()))
         return super().anchors(track, allowance)
 
-    def bid(
-        self, track: Track, answers: Answers, models: Sequence[ChainModel]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A histogram of the scores."""
+    def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> Bid:
+        """A histogram of the scores: its bins, then their counts."""
         _, scores = self._scores(track, answers, models)
-        bins, counts = np.unique(np.floor(scores / _LOG_ODDS_STEP), return_counts=True)
-        return bins.astype(np.int16), counts.astype(np.int32)
+        return np.ravel(np.unique(np.floor(scores / _LOG_ODDS_STEP), return_counts=True))
 
-    def allocate(self, bids: Sequence[tuple[np.ndarray, np.ndarray]], budget: int) -> list[int]:
+    def allocate(self, bids: Sequence[Bid], budget: int) -> list[Grant]:
         """The best bins whole, and the last in proportion."""
         lowest = round(_LOG_ODDS_LIMIT / _LOG_ODDS_STEP) + 1
         demand = np.zeros((len(bids), 2 * lowest + 1))
-        for row, (bins, counts) in zip(demand, bids, strict=True):
+        for row, bid in zip(demand, bids, strict=True):
+            bins, counts = bid.astype(int).reshape(2, -1)
             row[lowest - bins] = counts
-        return meet_demand(demand.cumsum(axis=1), budget)[0].tolist()
+        return list(map(Grant, meet_demand(demand.cumsum(axis=1), budget)[0].tolist()))
 
     def inspect(
         self,
         track: Track,
         answers: Answers,
         models: Sequence[ChainModel],
-        grant: int | None,
+        grant: Grant | None,
         ask: Ask,
     ) -> None:
         if grant is None:
             asked = int(np.count_nonzero(answers[0] != UNASKED))
-            grant = max(int(self.wanted(self.anchor_bid(track))) - asked, 0)
+            grant = Grant(max(int(self.wanted(track.readable.sum())) - asked, 0))
         samples, scores = self._scores(track, answers, models)
         shuffled = np.random.default_rng(track.seed).permutation(len(samples))  # breaks ties
-        best = shuffled[np.argsort(-scores[shuffled], kind="stable")[:grant]]
+        best = shuffled[np.argsort(-scores[shuffled], kind="stable")[: grant.calls]]
         ask_in_batches(np.sort(samples[best]), track, answers, ask)
 
     def _for_calibration(self, calls: float) -> int:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dpa.planners.interface import UNASKED, Answers, Ask, Track
+from dpa.chain.track import UNASKED, Track
+from dpa.planners.interface import Answers, Ask
 
 BATCH = 8
 

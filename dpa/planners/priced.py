@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from dpa.chain.calibration import adapt, calibrate
 from dpa.chain.inference import Posterior, smooth
 from dpa.chain.kernels import draw_path
 from dpa.chain.model import ChainModel, event_samples
+from dpa.chain.track import UNASKED, Track
 from dpa.planners import anchors
 from dpa.planners.batches import BATCH, ask_in_batches
-from dpa.planners.interface import UNASKED, Answers, Ask, Track
+from dpa.planners.interface import Answers, Ask, Bid, Grant
 from dpa.planners.shares import meet_demand
 from dpa.planners.worth import Belief, best_of_sections
 from dpa.settings import Settings
@@ -30,22 +30,17 @@ _REHEARSALS = 2
 _BLOCK, _MARGIN = 1024, 256
 
 
-class Grant(NamedTuple):
-    calls: int
-    price: float
-
-
 @dataclass(frozen=True)
 class PricedPlanner:
     settings: Settings
 
-    def anchor_bid(self, track: Track) -> anchors.AnchorBid:
+    def anchor_bid(self, track: Track) -> Bid:
         return anchors.anchor_bid(track, self.settings)
 
-    def share_anchors(self, bids: Sequence[anchors.AnchorBid], budget: int) -> list[int]:
+    def share_anchors(self, bids: Sequence[Bid], budget: int) -> list[int]:
         return anchors.share_anchors(bids, budget, self.settings)
 
-    def calls_to_cover(self, bids: Sequence[anchors.AnchorBid]) -> int:
+    def calls_to_cover(self, bids: Sequence[Bid]) -> int:
         return anchors.calls_to_cover(bids, self.settings)
 
     def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
@@ -56,14 +51,14 @@ class PricedPlanner:
     ) -> ChainModel:
         return calibrate(tracks, answers, "coupled", self.settings, carried)
 
-    def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> np.ndarray:
+    def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> Bid:
         """The calls expected at each of PRICES, from rehearsals on paths drawn from the model."""
         rng = np.random.default_rng([track.seed, 1])
         outlook = _Outlook(track, answers, models, self.settings)
         paid = np.concatenate([outlook.rehearse(rng) for _ in range(_REHEARSALS)])
         return (np.searchsorted(np.sort(-paid), -PRICES, "right") / _REHEARSALS).astype(np.float32)
 
-    def allocate(self, bids: Sequence[np.ndarray], budget: int) -> list[Grant]:
+    def allocate(self, bids: Sequence[Bid], budget: int) -> list[Grant]:
         calls, step = meet_demand(np.array(bids, float).reshape(-1, len(PRICES)), budget)
         return [Grant(share, float(PRICES[step])) for share in calls.tolist()]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from dpa.chain.inference import smooth
 from dpa.chain.model import ChainModel
+from dpa.chain.track import UNASKED, Track
 from dpa.planners.allocation import (
     allocate_batch,
     allocate_incremental,
@@ -16,7 +17,7 @@ from dpa.planners.allocation import (
 )
 from dpa.planners.baselines import UniformPlanner
 from dpa.planners.batches import BATCH, ask_in_batches
-from dpa.planners.interface import UNASKED, Answers, Ask, Track
+from dpa.planners.interface import Answers, Ask, Bid, Grant
 from dpa.planners.shares import whole_shares
 from dpa.planners.voidp import Section
 
@@ -39,34 +40,33 @@ class DpaPlanner(UniformPlanner):
     def wanted(self, samples: int) -> float:
         return np.ceil(samples / self.settings.section_size)
 
-    def share_anchors(self, bids: Sequence[int], budget: int) -> list[int]:
-        return whole_shares(np.array([self.wanted(samples) for samples in bids]), budget).tolist()
+    def share_anchors(self, bids: Sequence[Bid], budget: int) -> list[int]:
+        return whole_shares(
+            np.array([self.wanted(samples) for (samples,) in bids]), budget
+        ).tolist()
 
-    def bid(
-        self, track: Track, answers: Answers, models: Sequence[ChainModel]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct reward increments, and how often each occurs."""
+    def bid(self, track: Track, answers: Answers, models: Sequence[ChainModel]) -> Bid:
+        """The distinct reward increments, then how often each occurs."""
         offered = [np.empty(0)]
         for section, _, _ in self.sections(track, answers, models):
             offered.append(reachable_increments(section))
             section.forget()
         joined = np.concatenate(offered).astype(np.float32)
-        values, counts = np.unique(joined[joined > 0], return_counts=True)
-        return values, counts.astype(np.min_scalar_type(counts.max(initial=0)))
+        return np.ravel(np.unique(joined[joined > 0], return_counts=True))
 
-    def allocate(self, bids: Sequence[tuple[np.ndarray, np.ndarray]], budget: int) -> list[int]:
+    def allocate(self, bids: Sequence[Bid], budget: int) -> list[Grant]:
         """Each track's part of the allocation over one long list of every track's sections."""
-        return share_by_rank(bids, budget)
+        return list(map(Grant, share_by_rank([bid.reshape(2, -1) for bid in bids], budget)))
 
     def inspect(
         self,
         track: Track,
         answers: Answers,
         models: Sequence[ChainModel],
-        grant: int | None,
+        grant: Grant | None,
         ask: Ask,
     ) -> None:
-        if grant == 0:
+        if grant and not grant.calls:
             return
         placed = self.sections(track, answers, models)
         keep = len(placed) * 64 * self.settings.section_size**3 < _TABLE_BYTES
@@ -75,7 +75,7 @@ class DpaPlanner(UniformPlanner):
         if grant is None:
             budgets = allocate(curves, answers.size, _LEAST_INCREMENT)
         else:
-            budgets = allocate(curves, grant)
+            budgets = allocate(curves, grant.calls)
         waiting = (
             _follow(entry, budget, answers)
             for entry, budget in zip(placed, budgets.tolist(), strict=True)

@@ -11,7 +11,7 @@ from numba import njit
 from dpa.chain.inference import Posterior
 from dpa.chain.kernels import condition, hidden_runs
 from dpa.chain.model import ChainModel
-from dpa.planners.interface import UNASKED
+from dpa.chain.track import UNASKED
 
 # Prizes, in lengths of the shortest event.
 EVENT_PRIZE = 7.0

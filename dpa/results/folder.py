@@ -17,7 +17,8 @@ from dpa.results import layout, parquet
 from dpa.results.attempts import Attempt, Key, histories, shown
 from dpa.results.schema import FORMAT_VERSION, ROW_COUNTS, STORED
 from dpa.settings import S3Settings
-from dpa.storage.store import Entry, absolute, is_s3, store_for, valid_text
+from dpa.storage.store import Entry, absolute, is_s3, valid_text
+from dpa.storage.stores import store_for
 
 Row = Mapping[str, Any]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dpa.attention.focus import find_focus
+from dpa.detectors.counting import region_mask
 from dpa.detectors.interface import Box
-from dpa.detectors.regions import region_mask
 from dpa.stages.footage import Footage
 from dpa.stages.records import Row, timed
 

@@ -7,13 +7,13 @@ from functools import cached_property
 import av
 import numpy as np
 
+from dpa import heartbeat
 from dpa.detectors.catalog import load_detector
+from dpa.detectors.counting import keep_boxes
 from dpa.detectors.interface import Box, Detector, Frame
 from dpa.detectors.motion import MotionDetector
-from dpa.detectors.regions import keep_boxes
-from dpa.engine import heartbeat
 from dpa.errors import DetectorError, DpaError
-from dpa.features.scene import SCENE_PIXELS
+from dpa.scene.scene import SCENE_PIXELS
 from dpa.stages.notes import Notes
 from dpa.stages.records import Part, Scan, Tally, timed
 from dpa.stages.shipping import received

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dpa.chain.track import UNASKED, Track
 from dpa.detectors.interface import Box
 from dpa.detectors.stationary import Parked, is_parked
-from dpa.planners.interface import UNASKED, Answers, Track
+from dpa.planners.interface import Answers
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from dpa.archive.recording import Recording
 from dpa.detectors.spec import DetectorSpec
-from dpa.planners import cheap_feature_for
+from dpa.planners.choices import cheap_feature_for
 from dpa.results.folder import Known
 from dpa.settings import Settings
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from dpa import heartbeat
 from dpa.archive.recording import Recording
 from dpa.detectors.spec import DetectorSpec
 from dpa.detectors.stationary import Parked
-from dpa.engine import heartbeat
 from dpa.settings import Settings
 
 Row = dict[str, Any]
@@ -102,7 +102,7 @@ def run_task(name: str, job: Any) -> Done:
 def fitted_models(settings: Settings) -> tuple[str, ...]:
     if not settings.chain:
         return ()
-    from dpa.chain.model import load_fitted
+    from dpa.planners.fitted import load_fitted
 
     return tuple(model.to_json() for model in load_fitted(settings.chain, settings).values())
 

@@ -9,16 +9,16 @@ import numpy as np
 from dpa.archive.discover import discover
 from dpa.archive.period import Period
 from dpa.archive.recording import Recording
+from dpa.chain.track import Track
 from dpa.detectors.catalog import prepare_detector
 from dpa.errors import StorageError, VideoError
-from dpa.planners import cheap_feature_for
-from dpa.planners.interface import Track
+from dpa.planners.choices import cheap_feature_for
 from dpa.settings import Settings
 from dpa.stages.footage import Footage
 from dpa.stages.notes import Notes
 from dpa.stages.records import Part, Scan, Tally
 from dpa.stages.survey import Surveying, survey_part
-from dpa.storage.store import store_for
+from dpa.storage.stores import store_for
 from dpa.video.reader import RangeReader
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from dpa.chain.events import Event, Resolution, resolve
 from dpa.chain.model import ChainModel
+from dpa.chain.track import UNASKED
 from dpa.detectors.stationary import Parked
-from dpa.planners.interface import UNASKED, Answers
+from dpa.planners.interface import Answers
 from dpa.stages.focus import Sighting, focus_events
 from dpa.stages.footage import Footage
 from dpa.stages.records import Inspected, Row, timed

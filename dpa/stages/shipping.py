@@ -14,7 +14,7 @@ from dpa.errors import StorageError
 from dpa.settings import S3Settings
 from dpa.stages.records import Scan
 from dpa.storage.local import LocalStore
-from dpa.storage.store import store_for
+from dpa.storage.stores import store_for
 
 
 def check_reach(scan: Scan, engine: Engine) -> None:

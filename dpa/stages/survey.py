@@ -8,13 +8,13 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from dpa.chain.track import Track
+from dpa.detectors.counting import keep_boxes, region_mask
 from dpa.detectors.interface import Box
-from dpa.detectors.regions import keep_boxes, region_mask
-from dpa.features.learning import learn_epochs
-from dpa.features.paper import ON_EVERY_SAMPLE
-from dpa.features.scene import SCENE_PIXELS, Epoch, Scene, observe
-from dpa.planners import cheap_feature_for
-from dpa.planners.interface import Track
+from dpa.planners.choices import cheap_feature_for
+from dpa.scene.learning import learn_epochs
+from dpa.scene.paper import ON_EVERY_SAMPLE
+from dpa.scene.scene import SCENE_PIXELS, Epoch, Scene, observe
 from dpa.stages.records import Part, Scan, Tally
 from dpa.video.decoder import Display
 from dpa.video.index import PacketIndex

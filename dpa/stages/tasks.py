@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from dpa import heartbeat
 from dpa.chain.model import ChainModel
+from dpa.chain.track import UNASKED
 from dpa.detectors.stationary import find_parked
-from dpa.engine import heartbeat
 from dpa.engine.compiling import take_turns
-from dpa.features.lending import backdrop_of, find_lenders
 from dpa.planners import planner_for
-from dpa.planners.interface import UNASKED, Bid
+from dpa.planners.interface import Bid
+from dpa.scene.lending import backdrop_of, find_lenders
 from dpa.stages import work
 from dpa.stages.footage import Footage
 from dpa.stages.notes import Notes
@@ -31,7 +32,7 @@ from dpa.stages.records import (
 )
 from dpa.stages.resolve import resolve_part
 from dpa.stages.survey import survey_part
-from dpa.storage.store import store_for
+from dpa.storage.stores import store_for
 from dpa.video.reader import RangeReader
 from dpa.video.sweep import NoKeyframe, TooLong
 

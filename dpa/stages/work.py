@@ -15,15 +15,15 @@ from typing import Any
 import cv2
 import numpy as np
 
+from dpa.chain.track import Track
 from dpa.detectors.interface import Box
 from dpa.errors import StorageError
-from dpa.features.background import Background
-from dpa.features.scene import Epoch, Scene
-from dpa.planners.interface import Track
+from dpa.scene.background import Background
+from dpa.scene.scene import Epoch, Scene
 from dpa.stages.notes import Notes
 from dpa.stages.records import Part, Scan
 from dpa.stages.survey import Survey
-from dpa.storage.store import store_for
+from dpa.storage.stores import store_for
 from dpa.video.decoder import Codec, Display
 from dpa.video.index import PACKET, Header, PacketIndex
 

@@ -7,7 +7,6 @@ from typing import NamedTuple, Protocol
 from urllib.parse import unquote
 
 from dpa.errors import UsageError
-from dpa.settings import S3Settings
 
 
 class Entry(NamedTuple):
@@ -70,13 +69,3 @@ def absolute(uri: str | os.PathLike[str]) -> str:
 def valid_text(text: str) -> str:
     """Text that can be stored and printed: a file name's stray bytes become escapes."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
-def store_for(uri: str, s3: S3Settings) -> Store:
-    if is_s3(uri):
-        from dpa.storage.s3 import s3_store  # boto3 is slow to import
-
-        return s3_store(s3)
-    from dpa.storage.local import LocalStore
-
-    return LocalStore()

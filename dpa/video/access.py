@@ -10,7 +10,8 @@ import numpy as np
 
 from dpa.errors import StorageError
 from dpa.settings import S3Settings
-from dpa.storage.store import absolute, store_for
+from dpa.storage.store import absolute
+from dpa.storage.stores import store_for
 from dpa.video.decoder import Decoder
 from dpa.video.index import PacketIndex
 from dpa.video.packets import PacketSource

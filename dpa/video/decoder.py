@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import av
 from av.video.codeccontext import VideoCodecContext
 
-from dpa.engine.heartbeat import beat
+from dpa.heartbeat import beat
 from dpa.video.limits import MAX_PIXELS
 
 # In H.265 a "non-reference" picture may still be referred to from a higher temporal layer.

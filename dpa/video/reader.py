@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import NamedTuple
 
-from dpa.engine.heartbeat import beat
 from dpa.errors import StorageError
+from dpa.heartbeat import beat
 from dpa.storage.store import Entry, Store, is_s3
 
 _PAGE = 8 << 10

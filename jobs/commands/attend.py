@@ -34,7 +34,8 @@ def attend(
     from dpa.attention.export import MOVIE, TABLE, export_attention
     from dpa.results.text import counted
     from dpa.settings import load_settings
-    from dpa.storage.store import absolute, is_s3, store_for
+    from dpa.storage.store import absolute, is_s3
+    from dpa.storage.stores import store_for
     from dpa.video.access import open_video
 
     start_s = 0.0 if start is None else _seconds("--start", start)

@@ -69,7 +69,7 @@ def evaluate(
     from dpa.evaluation.comparison import fitted_models, plan_trials
     from dpa.evaluation.output import RESULTS, write_scores
     from dpa.evaluation.trial import run_trial
-    from dpa.planners import cheap_feature_for
+    from dpa.planners.choices import cheap_feature_for
     from dpa.settings import load_settings
 
     if bool(sources) == (trace is not None):

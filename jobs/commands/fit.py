@@ -32,7 +32,7 @@ def fit(
     from dpa.evaluation.comparison import with_planners
     from dpa.evaluation.footage import record_cases
     from dpa.evaluation.training import fit_file, training_samples
-    from dpa.planners import cheap_feature_for
+    from dpa.planners.choices import cheap_feature_for
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find, detector=detector, model=model)

@@ -23,11 +23,12 @@ def regions(
     import numpy as np
 
     from dpa.archive.names import read_name
-    from dpa.report.pictures import encoded
-    from dpa.report.regions import LONGEST_SIDE, draw_regions
     from dpa.results.text import counted
+    from dpa.review.pictures import encoded
+    from dpa.review.region_picture import LONGEST_SIDE, draw_regions
     from dpa.settings import load_settings
-    from dpa.storage.store import absolute, store_for
+    from dpa.storage.store import absolute
+    from dpa.storage.stores import store_for
     from dpa.video.access import open_video
 
     settings = load_settings(config)

@@ -24,8 +24,8 @@ def report(
     from rich.progress import Progress
 
     from dpa.archive.period import Period
-    from dpa.report.build import write_report
     from dpa.results.text import counted
+    from dpa.review.build import write_report
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find)

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from dpa.attention import posterior
-from dpa.attention.regions import Region
+from dpa.attention.proto_objects import Region
 
 
 def block(top, left, height, width):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from dpa.chain.track import Track
 from dpa.detectors.labels import read_labels
 from dpa.evaluation.cases import Case
 from dpa.evaluation.footage import record_cases
 from dpa.evaluation.training import fit_cases
 from dpa.evaluation.trial import run_trial
-from dpa.planners.interface import Track
 from dpa.settings import Settings
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"

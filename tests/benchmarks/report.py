@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 from tests.demo_archive import FILE_S, START, make_archive
-from tests.report.sources import report_of, rows_for
+from tests.review.sources import report_of, rows_for
 
 VIDEOS, EVENTS_EACH = 500, 20
 

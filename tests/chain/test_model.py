@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from dpa.chain.model import ChainModel, Fitted, FittedFile, load_fitted
+from dpa.chain.model import ChainModel
 from dpa.chain.priors import default_model
 from dpa.errors import UsageError
+from dpa.planners.fitted import Fitted, FittedFile, load_fitted
 from dpa.settings import Settings
 
 MODEL = default_model("autoregressive", 3, (0.1, 0.2))

@@ -2,8 +2,8 @@ import av
 import pytest
 
 from dpa.detectors.catalog import load_detector
+from dpa.detectors.counting import keep_boxes
 from dpa.detectors.interface import Frame
-from dpa.detectors.regions import keep_boxes
 from dpa.settings import CameraSettings
 
 

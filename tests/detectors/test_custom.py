@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from dpa.detectors.catalog import load_detector, prepare_detector
+from dpa.detectors.counting import keep_boxes
 from dpa.detectors.interface import Box, Frame
-from dpa.detectors.regions import keep_boxes
 from dpa.errors import UsageError
 from dpa.settings import Settings
 

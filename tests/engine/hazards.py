@@ -5,8 +5,8 @@ import signal
 import time
 from pathlib import Path
 
+from dpa import heartbeat
 from dpa.detectors.interface import Box
-from dpa.engine import heartbeat
 
 
 def misbehave(how):

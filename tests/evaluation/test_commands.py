@@ -7,10 +7,10 @@ import av
 import numpy as np
 import pytest
 
-from dpa.chain.model import load_fitted
 from dpa.detectors.interface import Box
 from dpa.errors import DpaError, UsageError
 from dpa.evaluation.comparison import PLANNERS
+from dpa.planners.fitted import load_fitted
 from dpa.settings import Settings
 from jobs.commands.evaluate import evaluate
 from jobs.commands.fit import fit

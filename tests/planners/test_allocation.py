@@ -61,7 +61,8 @@ def test_videos_share_a_budget_as_one_list_of_sections_would(budget):
     calls = allocate_incremental([section for own in sections for section in own], budget)
 
     by_video = np.split(calls, np.cumsum([len(own) for own in sections])[:-1])
-    grants = planner.allocate([planner.bid(*each) for each in known], budget)
+    bids = [planner.bid(*each) for each in known]
+    grants = [grant.calls for grant in planner.allocate(bids, budget)]
     assert grants == [own.sum() for own in by_video]
     for own, grant, expected in zip(sections, grants, by_video, strict=True):
         assert allocate_batch(own, grant).tolist() == expected.tolist()

@@ -4,7 +4,8 @@ import pytest
 
 from dpa.errors import StorageError, UsageError
 from dpa.settings import S3Settings
-from dpa.storage.store import absolute, store_for
+from dpa.storage.store import absolute
+from dpa.storage.stores import store_for
 
 CONTENT = bytes(range(256)) * 4
 

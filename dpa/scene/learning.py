@@ -6,14 +6,14 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from dpa.engine.heartbeat import beat
-from dpa.features.background import Background, learn_background
-from dpa.features.blobs import Blob, find_blobs
-from dpa.features.light import to_planes
-from dpa.features.lightings import lightings
-from dpa.features.overlay import clock_lines
-from dpa.features.scene import Epoch
-from dpa.features.states import CHANGE, empty_pictures, is_emptier, spread, thumbnail
+from dpa.heartbeat import beat
+from dpa.scene.background import Background, learn_background
+from dpa.scene.blobs import Blob, find_blobs
+from dpa.scene.light import to_planes
+from dpa.scene.lightings import lightings
+from dpa.scene.overlay import clock_lines
+from dpa.scene.scene import Epoch
+from dpa.scene.states import CHANGE, empty_pictures, is_emptier, spread, thumbnail
 
 Pictures = Callable[[int], np.ndarray]  # RGB, by position in time
 

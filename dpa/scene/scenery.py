@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dpa.features.blobs import Blob
+from dpa.scene.blobs import Blob
 
 _FAINT = 0.9  # a blob's score
 _LEAST_SIGHTINGS = 2

@@ -11,11 +11,11 @@ import numpy as np
 
 from dpa.detectors.interface import Box
 from dpa.errors import StorageError, VideoError
-from dpa.report.clips import Clip, write_clip
-from dpa.report.folder import media_names
-from dpa.report.pictures import Area, close_crop, encoded, marked
+from dpa.review.clips import Clip, write_clip
+from dpa.review.folder import media_names
+from dpa.review.pictures import Area, close_crop, encoded, marked
 from dpa.settings import S3Settings
-from dpa.storage.store import store_for
+from dpa.storage.stores import store_for
 from dpa.video.access import Video, open_video
 from dpa.video.container import MAX_PIXELS, open_container
 from dpa.video.reader import RangeReader

@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 
 from dpa.errors import VideoError
-from dpa.report.sound import sound_packets
+from dpa.review.sound import sound_packets
 from dpa.video.access import Video
 from dpa.video.container import video_stream
 from dpa.video.encoder import TICK, Encoder

@@ -2,10 +2,10 @@ import av
 import numpy as np
 import pytest
 
-from dpa.report.media import SourceJob, Subject, render_source
+from dpa.review.media import SourceJob, Subject, render_source
 from dpa.settings import S3Settings
 from dpa.storage.local import LocalStore
-from tests.report.sources import BEEP_S, FPS, KINDS, SECONDS, number_in, write_source
+from tests.review.sources import BEEP_S, FPS, KINDS, SECONDS, number_in, write_source
 
 
 def clips_of(source, folder, *spans, padding_s=1.0):
@@ -70,7 +70,7 @@ def test_pictures_and_sound_are_found_after_the_clock_restarts(sources, tmp_path
 
 
 def test_a_long_hidden_lead_in_is_encoded_away(tmp_path, monkeypatch):
-    monkeypatch.setattr("dpa.report.clips._LONGEST_LEAD_IN_S", 5)
+    monkeypatch.setattr("dpa.review.clips._LONGEST_LEAD_IN_S", 5)
     source = write_source(tmp_path / "one-keyframe.mp4", g="1000")
     (near, _), (far, path) = clips_of(source, tmp_path, (3, 4), (9, 10))
     assert near.is_copy and not far.is_copy

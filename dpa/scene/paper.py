@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from dpa.features.blobs import components
+from dpa.scene.blobs import components
 
 _DIFFERENCE_THRESHOLD = 10
 _FOREGROUND = 255  # the mixture marks shadows with a lower value

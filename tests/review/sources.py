@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from dpa.archive.period import Period
-from dpa.report.build import write_report
+from dpa.review.build import write_report
 from dpa.settings import Settings
 from dpa.storage.local import LocalStore
 from tests.results import sample

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dpa.engine.heartbeat import beat
-from dpa.features.background import Background
-from dpa.features.blobs import Blob, Comparison, find_blobs
-from dpa.features.light import to_planes
-from dpa.features.scenery import find_scenery, is_scenery
+from dpa.heartbeat import beat
+from dpa.scene.background import Background
+from dpa.scene.blobs import Blob, Comparison, find_blobs
+from dpa.scene.light import to_planes
+from dpa.scene.scenery import find_scenery, is_scenery
 
 SCENE_PIXELS = 320 * 240
 

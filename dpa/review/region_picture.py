@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from dpa.detectors.regions import region_mask
-from dpa.report.pictures import BLACK, WHITE, YELLOW, caption, outline
+from dpa.detectors.counting import region_mask
+from dpa.review.pictures import BLACK, WHITE, YELLOW, caption, outline
 from dpa.settings import CameraSettings
 
 LONGEST_SIDE = 1280

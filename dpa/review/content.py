@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from dpa.archive.period import Period
 from dpa.detectors.interface import Box
-from dpa.report.footage import Footage, read_footage
 from dpa.results.selection import select
 from dpa.results.text import literal
+from dpa.review.footage import Footage, read_footage
 
 Row = dict[str, Any]
 

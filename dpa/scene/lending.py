@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from dpa.engine.heartbeat import beat
-from dpa.features.lightings import OTHER_LIGHT
-from dpa.features.scene import Scene
-from dpa.features.states import CHANGE, is_emptier, thumbnail
+from dpa.heartbeat import beat
+from dpa.scene.lightings import OTHER_LIGHT
+from dpa.scene.scene import Scene
+from dpa.scene.states import CHANGE, is_emptier, thumbnail
 
 _LEAST_CHANGED, _MOST_CHANGED = 0.002, 0.4  # of the cells
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from dpa.archive.period import Period
 from dpa.engine.guard import Failure
 from dpa.engine.local import LocalEngine
-from dpa.report.content import Content, read_content
-from dpa.report.folder import ReportFolder, media_names
-from dpa.report.media import Media, SourceJob, Subject, render_source
-from dpa.report.page import render_page
 from dpa.results.query import connect
 from dpa.results.text import counted
+from dpa.review.content import Content, read_content
+from dpa.review.folder import ReportFolder, media_names
+from dpa.review.media import Media, SourceJob, Subject, render_source
+from dpa.review.page import render_page
 from dpa.settings import Settings
 
 _MOST_PROBLEMS = 5

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from dpa.detectors.counting import keep_boxes, region_mask
 from dpa.detectors.interface import Box, UnplacedBox
-from dpa.detectors.regions import keep_boxes, region_mask
 from dpa.errors import DpaError
 from dpa.settings import CameraSettings
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numba import njit
 
-from dpa.features.blobs import LEAST_TOLERANCE, Comparison, strength_of
-from dpa.features.light import LEVEL, fit_light, residual
-from dpa.features.sway import drift, landmarks
+from dpa.scene.blobs import LEAST_TOLERANCE, Comparison, strength_of
+from dpa.scene.light import LEVEL, fit_light, residual
+from dpa.scene.sway import drift, landmarks
 
 _LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[
     :, None, None

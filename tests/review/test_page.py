@@ -2,8 +2,8 @@
 
 import re
 
-from tests.report.sources import data_of, report_of
 from tests.results.sample import at, failed, video
+from tests.review.sources import data_of, report_of
 
 
 def with_runs(rows, *runs):

@@ -4,9 +4,9 @@ import cv2
 import pytest
 
 from dpa.errors import UsageError, VideoError
-from dpa.report.regions import MARGIN
-from tests.report.sources import number_in
+from dpa.review.region_picture import MARGIN
 from tests.results.sample import run
+from tests.review.sources import number_in
 
 CONFIG = """
 [cameras.gate]

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from tests.demo_archive import make_archive
-from tests.report.sources import FPS, KINDS, number_in, report_of, rows_for
 from tests.results.sample import at, failed, video
+from tests.review.sources import FPS, KINDS, number_in, report_of, rows_for
 
 pytestmark = pytest.mark.browser
 

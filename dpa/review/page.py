@@ -13,13 +13,13 @@ import pyarrow as pa
 
 import dpa
 from dpa.archive.period import Period
-from dpa.report.content import Content
-from dpa.report.folder import media_names
-from dpa.report.footage import Footage, Span, extent, gaps, left_out, merged
-from dpa.report.media import Media
 from dpa.results.output import write_rows
 from dpa.results.text import counted
 from dpa.results.views import NAME_JITTER_S
+from dpa.review.content import Content
+from dpa.review.folder import media_names
+from dpa.review.footage import Footage, Span, extent, gaps, left_out, merged
+from dpa.review.media import Media
 
 _MOST_DAMAGED_LISTED = 500
 _CSV_RECORD = re.compile(r'(?:"[^"]*"|[^"\n])*\n')
@@ -36,7 +36,7 @@ def render_page(
         return f"{datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S}"
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("dpa.report", "assets"),
+        loader=jinja2.PackageLoader("dpa.review", "assets"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

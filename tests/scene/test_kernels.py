@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from dpa.features.background import _ranked
-from dpa.features.light import fit_light, to_planes
-from dpa.features.paper import FrameDifference, LargestComponent
-from dpa.features.states import _changed_cells
+from dpa.scene.background import _ranked
+from dpa.scene.light import fit_light, to_planes
+from dpa.scene.paper import FrameDifference, LargestComponent
+from dpa.scene.states import _changed_cells
 from tests import clips
 
 

@@ -9,13 +9,13 @@ import pytest
 from dpa.archive.listing import list_videos
 from dpa.archive.period import Period
 from dpa.errors import UsageError
-from dpa.report.build import write_report
-from dpa.report.media import render_source
+from dpa.review.build import write_report
+from dpa.review.media import render_source
 from dpa.settings import Settings
-from dpa.storage.store import store_for
-from tests.report.sources import HEIGHT, WIDTH, data_of, number_in, report_of, rows_for
+from dpa.storage.stores import store_for
 from tests.results import sample
 from tests.results.sample import at
+from tests.review.sources import HEIGHT, WIDTH, data_of, number_in, report_of, rows_for
 
 
 def picture_at(report, name):
@@ -56,7 +56,7 @@ def render_or_crash(job):
 
 
 def test_a_moved_changed_or_crashing_source_costs_only_its_pictures(sources, tmp_path, monkeypatch):
-    monkeypatch.setattr("dpa.report.build.render_source", render_or_crash)
+    monkeypatch.setattr("dpa.review.build.render_source", render_or_crash)
     names = ["moved", "changed", "crash", "sound"]
     paths = [shutil.copy(sources["b-frames.mp4"], tmp_path / f"{name}.mp4") for name in names]
     videos = [rows_for(path, at(f"0{day}T08:00"), (2, 5)) for day, path in enumerate(paths, 1)]
@@ -99,7 +99,7 @@ def test_an_interrupted_report_leaves_the_earlier_one_whole(sources, tmp_path, m
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("dpa.report.build.render_page", interrupt)
+    monkeypatch.setattr("dpa.review.build.render_page", interrupt)
     with pytest.raises(KeyboardInterrupt):
         report_of(tmp_path, rows)
     assert {name: (folder / name).read_bytes() for name in files_in(folder)} == before

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from dpa.features.lightings import gains
+from dpa.scene.lightings import gains
 
 CELL = 4  # pixels to a thumbnail cell's side
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numba import njit
 
-from dpa.features.light import LEVEL
-from dpa.features.sway import DRIFT, SWAY, is_swaying, within
+from dpa.scene.light import LEVEL
+from dpa.scene.sway import DRIFT, SWAY, is_swaying, within
 
 # The usual 3x3 opening would erase a distant walker.
 _OPENING, _CLOSING = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.report.sources import KINDS, write_source
+from tests.review.sources import KINDS, write_source
 
 
 @pytest.fixture(scope="session")
