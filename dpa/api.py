@@ -1,19 +1,35 @@
-"""Scanning one video from Python."""
+"""The Python interface: scanning one video, scanning an archive, and reading its results."""
 
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from datetime import date, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dpa.archive.discover import discover
 from dpa.archive.period import Period
 from dpa.detectors.catalog import prepare_detector
+from dpa.engine.kernel_cache import make_room_for_kernels
+from dpa.engine.local import LocalEngine
 from dpa.errors import UsageError
+from dpa.pieces import added
+from dpa.pipeline import Pipeline
+from dpa.planners.fitted import fitted_models
+from dpa.question import Question
+from dpa.results.folder import ResultsFolder
+from dpa.results.schema import Row
+from dpa.run.backlog import Backlog
+from dpa.run.scan import Outcome, Scan
+from dpa.run.waves import piece_of
 from dpa.settings import Settings, load_settings
-from dpa.stages.records import Calibration, Scan, fitted_models
-from dpa.stages.wave import Wave, WaveResult
+
+if TYPE_CHECKING:
+    import pyarrow
+    from pyspark.sql import DataFrame, SparkSession
+
+Location = str | os.PathLike[str]
 
 
 class Event(NamedTuple):
@@ -35,43 +51,109 @@ class Event(NamedTuple):
     best_s: float
 
 
-class _ThisProcess:
-    name = "inline"
-    shares_disk = True
-
-    def map(
-        self, function: Callable[[Any], Any], jobs: Sequence[Any], *_: Any, **__: Any
-    ) -> list[Any]:
-        return [function(job) for job in jobs]
-
-
-def scan_video(
-    path: str | os.PathLike[str], config: str | os.PathLike[str] | None = None, **settings: Any
-) -> list[Event]:
+def scan_video(path: Location, config: Location | None = None, **settings: Any) -> list[Event]:
     """The events in one video, found in this process, with no JVM and nothing stored.
 
     Keywords are the settings of docs/settings.md, and override the `config` file. An unreadable
     video raises VideoError or StorageError. A partly readable one gives its events and a warning.
     """
-    chosen = load_settings(None if config is None else os.fspath(config), **settings)
-    rows, _, tally = scan_inline(os.fspath(path), chosen)
+    rows, costs = scan_inline(os.fspath(path), load_settings(config, **settings))
     if error := rows["videos"][0]["error"]:
         warnings.warn(f"{path} was only partly read: {error}", stacklevel=2)
-    if tally["budget"] < tally["calls_to_cover"]:
-        needed = tally["calls_to_cover"]
+    if costs.get("budget", 0) < (needed := costs.get("calls_to_cover", 0)):
         warnings.warn(
-            f"the budget is too small: covering {path} takes {needed} calls", stacklevel=2
+            f"the budget is too small: covering {path} takes {needed:.0f} calls", stacklevel=2
         )
     return [Event(*map(row.get, Event._fields)) for row in rows["events"]]  # type: ignore[arg-type]
 
 
-def scan_inline(path: str, settings: Settings) -> WaveResult:
-    """A wave of one video, in this process."""
-    recordings = discover([path], None, settings, Period.parse()).recordings
+def scan_inline(path: str, settings: Settings) -> tuple[dict[str, list[Row]], dict[str, float]]:
+    """The rows and costs of a wave of one video, in this process."""
+    make_room_for_kernels()
+    from dpa.ask.evidence import Evidence
+    from dpa.resolve.video import video_rows
+
+    recordings = discover([path], None, settings, Period()).recordings
     if len(recordings) != 1:
         raise UsageError(f"{path} holds {len(recordings)} videos: scan_video takes one")
     detector = prepare_detector(settings, [recordings[0].entry.uri])
-    carried = {recordings[0].camera: Calibration(fitted_models(settings))}
-    with tempfile.TemporaryDirectory(prefix="dpa-") as work:
-        wave = Wave(Scan(settings, detector, f"{work}/"), _ThisProcess())
-        return wave.run(recordings, carried, settings.cap.calls if settings.cap else None)
+    with tempfile.TemporaryDirectory(prefix="dpa-") as out:
+        calls = settings.cap and settings.cap.calls
+        question = Question(settings, detector, out, fitted_models(settings), calls=calls)
+        pipeline = Pipeline(question, LocalEngine().load([piece_of(recordings[0])]))
+        pipeline.index()
+        pipeline.ask()
+        parts = sorted(pipeline.pieces.pieces, key=lambda piece: piece.part)
+        if failure := next((part.failure for part in parts if part.failure), None):
+            raise failure.error()
+        rows = video_rows(question, [Evidence(question, part) for part in parts])
+    return rows, added(*(part.costs for part in parts))
+
+
+def scan(
+    sources: Location | Sequence[Location],
+    out: Location,
+    spark: "SparkSession | None" = None,
+    *,
+    config: Location | None = None,
+    redo: bool = False,
+    camera: str | Sequence[str] | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    hours: str | None = None,
+    tz: str | None = None,
+    **settings: Any,
+) -> Outcome:
+    """What `dpa scan` does, in the caller's Spark session if one is given.
+
+    Videos that were partial or failed give a warning, and are listed in the outcome.
+    """
+    from udfs.choice import open_engine
+
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    period = Period.parse(camera, since, until, hours, tz)
+    chosen = load_settings(config, **settings)
+    backlog = Backlog([os.fspath(each) for each in listed], os.fspath(out), chosen, period, redo)
+    outcome = Scan(backlog).run(partial(open_engine, spark=spark))
+    doubts = list(backlog.warnings)
+    if shortfall := outcome.shortfall():
+        doubts.append(shortfall)
+    if outcome.troubled:
+        first = outcome.troubled[0]
+        doubts.append(
+            f"{len(outcome.troubled)} partial or failed, such as {first.uri}: {first.error}"
+        )
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return outcome
+
+
+def read(
+    out: Location,
+    view: str,
+    spark: "SparkSession | None" = None,
+    *,
+    first_day: date | str | None = None,
+    last_day: date | str | None = None,
+    config: Location | None = None,
+    **settings: Any,
+) -> "pyarrow.Table | DataFrame":
+    """A view as a pyarrow table, or as a DataFrame of a Spark session. The days bound `dt`."""
+    from dpa.results.query import read_view
+
+    s3 = load_settings(config, **settings).s3
+    try:
+        first, last = (
+            str(date.fromisoformat(str(day)))
+            for day in (first_day or date.min, last_day or date.max)
+        )
+    except ValueError:
+        raise UsageError("first_day and last_day must be dates like 2026-12-01") from None
+    folder = ResultsFolder(out, s3)
+    folder.require()
+    dates = sorted(dt for dt in folder.manifest().by_date if first <= dt <= last)
+    if spark is None:
+        return read_view(folder.uri, view, dates, s3)
+    from udfs.views import view_frame
+
+    return view_frame(spark, folder.uri, view, dates, s3)

@@ -1,13 +1,23 @@
 """The one validated, frozen settings object, from TOML and flags."""
 
 import difflib
+import os
 import re
 import tomllib
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+)
 
 from dpa.errors import UsageError
 
@@ -91,6 +101,19 @@ def _has_area(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, fl
     return corners
 
 
+def _threshold(value: object) -> float | dict[str, float]:
+    def score(number: object) -> float:
+        if isinstance(number, bool) or not isinstance(number, Real) or not 0 <= float(number) <= 1:
+            raise ValueError(
+                "expected a score from 0 to 1, or one for each class, like {car = 0.7}"
+            )
+        return float(number)
+
+    if isinstance(value, dict):
+        return {str(name).strip().lower(): score(number) for name, number in value.items()}
+    return score(value)
+
+
 def _number(**limits: Any) -> Any:
     """Strict, so that `true` is not read as 1."""
     return Field(strict=True, allow_inf_nan=False, **limits)
@@ -102,6 +125,7 @@ Count = Annotated[int, Field(strict=True, ge=1)]
 Polygon = Annotated[
     tuple[tuple[Fraction, Fraction], ...], Field(min_length=3), AfterValidator(_has_area)
 ]
+Threshold = Annotated[float | dict[str, float], PlainValidator(_threshold)]
 Location = Annotated[str, AfterValidator(_location)]
 Zone = Annotated[str, AfterValidator(_zone)]
 PlannerName = Literal["priced", "dpa", "uniform", "most-relevant", "most-uncertain", "dense"]
@@ -129,7 +153,10 @@ class CameraSettings(_Table):
     exclude: tuple[Polygon, ...] = ()
     min_size: Fraction = 0.0
     max_size: Fraction = 1.0
-    threshold: Fraction | None = None
+    threshold: Threshold | None = None
+
+    def threshold_for(self, find: str) -> float | None:
+        return self.threshold.get(find) if isinstance(self.threshold, dict) else self.threshold
 
 
 class Settings(CameraSettings):
@@ -170,10 +197,15 @@ class Settings(CameraSettings):
         values = {key: getattr(self, key) for key in CameraSettings.model_fields}
         if own := self.cameras.get(name):
             values |= {key: getattr(own, key) for key in own.model_fields_set}
+            if isinstance(own.threshold, dict):  # the other classes keep the top level's
+                shared = {find: self.threshold_for(find) for find in self.find}
+                values["threshold"] = {
+                    n: s for n, s in shared.items() if s is not None
+                } | own.threshold
         return CameraSettings.model_construct(**values)
 
 
-def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
+def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
     """Settings from a TOML file, overridden by the flags that are not None."""
     values: dict[str, Any] = {}
     if config is not None:

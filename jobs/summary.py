@@ -1,19 +1,24 @@
 """What dpa scan tells the person who runs it."""
 
-import math
 import shlex
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from dpa.archive.period import Period
+from dpa.question import Step
 from dpa.results.text import counted, printable
-from dpa.settings import Settings
-from dpa.stages.records import Tally
-from dpa.stages.scan import ArchiveScan, Outcome
+from dpa.run.backlog import Backlog
+from dpa.run.pending import MOVED, SETTINGS_CHANGED
+from dpa.run.scan import Outcome
 
+_STEPS = {
+    Step.INDEX: "the index step runs again, which reads the video",
+    Step.ASK: "the ask step runs again, on frames that the detector has not seen",
+    Step.RESOLVE: "only the resolve step runs again, which reads no video",
+}
 _MOST_LISTED = 20
 _LOG_EVERY_S = 30
 
@@ -64,74 +69,95 @@ class _ProgressLog:
             _say(f"{stage}: {self._done:.0%} done, about {left} left")
 
 
-def show_discovery(archive: ArchiveScan, dry_run: bool, list_skipped: bool) -> None:
-    for warning in archive.discovery.warnings:
+def show_backlog(backlog: Backlog, dry_run: bool, list_skipped: bool) -> None:
+    for warning in backlog.warnings:
         _say(f"warning: {warning}")
     if list_skipped:
-        for uri, reason in archive.discovery.skipped:
+        forgotten = [(uri, "forgotten") for uri in sorted(backlog.forgotten)]
+        for uri, reason in backlog.skipped + forgotten:
             print(f"{printable(uri)}\tskipped: {reason}")
     if dry_run:
-        for recording, reason in archive.pending.items():
-            print(f"{printable(recording.entry.uri)}\t{reason}")
-        gigabytes = sum(recording.entry.size for recording in archive.pending) / 1e9
-        _say(f"Would scan {counted(len(archive.pending), 'video')} ({gigabytes:.2f} GB).")
-        _show_left_out(archive)
+        reasons = {each.entry.uri: change.reason for each, change in backlog.pending.items()}
+        for uri, reason in (dict.fromkeys(backlog.moves, MOVED) | reasons).items():
+            print(f"{printable(uri)}\t{reason}")
+        gigabytes = sum(recording.entry.size for recording in backlog.pending) / 1e9
+        _say(f"Would scan {counted(len(backlog.pending), 'video')} ({gigabytes:.2f} GB).")
+        _show_changes(backlog)
+        _show_left_out(backlog, dry_run)
 
 
-def show_outcome(
-    archive: ArchiveScan,
-    outcome: Outcome,
-    settings: Settings,
-    period: Period,
-    out: str,
-    config: str | None,
-) -> None:
+def show_outcome(backlog: Backlog, outcome: Outcome, out: str, config: str | None) -> None:
     totals = outcome.totals
     if outcome.resumed_videos:
         _say(f"Resumed a run that had committed {counted(outcome.resumed_videos, 'video')}.")
     if totals["videos"]:
         _show_totals(totals)
     else:
-        _say("Nothing to scan." if archive.discovery.recordings else "No video is in that period.")
+        _say("Nothing to scan." if backlog.discovery.recordings else "No video is in that period.")
+    _show_changes(backlog)
     if not outcome.resumed_videos:
-        _show_left_out(archive)
-    if totals["samples"] and totals["budget"] < totals["calls_to_cover"]:
-        share = math.ceil(1000 * totals["calls_to_cover"] / totals["samples"]) / 10
-        _say(
-            f"warning: the budget of {counted(totals['budget'], 'call')} is too small to cover "
-            "this footage, so events may be missing; "
-            f"that takes --budget {totals['calls_to_cover']} ({share:g}%)"
-        )
+        _show_left_out(backlog)
+    if shortfall := outcome.shortfall():
+        _say(f"warning: {shortfall}")
     if outcome.troubled:
         _say(f"{totals['failed']:,} failed and {totals['partial']:,} partial:")
     for video in outcome.troubled[:_MOST_LISTED]:
         _say(f"  {video.status}: {video.uri}: {video.error}")
     if len(outcome.troubled) > _MOST_LISTED:
         _say("  and more: the videos view has every reason")
-    for camera, end in archive.silent_cameras(period).items():
+    if ours := sum(video.is_ours for video in outcome.troubled):
+        _say(f"The program is at fault for {counted(ours, 'video')}: the next run tries again.")
+    for camera, end in backlog.silent_cameras().items():
         _say(f"warning: camera {camera} has delivered no footage since {end:%Y-%m-%d %H:%M} UTC")
-    options = f" --config {shlex.quote(config)}" if config and settings.s3.model_fields_set else ""
+    has_s3 = config and backlog.question.settings.s3.model_fields_set
+    options = f" --config {shlex.quote(config)}" if config and has_s3 else ""
     _say(f"See the results: dpa events {shlex.quote(out)}{options}")
 
 
-def _show_totals(totals: Tally) -> None:
+def _show_totals(totals: dict[str, float]) -> None:
     hours = totals["duration_s"] / 3600
     length = f"{hours:,.2f} hours" if hours >= 0.1 else f"{totals['duration_s']:.0f} s"
-    videos, events = counted(totals["videos"], "video"), counted(totals["events"], "event")
+    videos, events = (
+        counted(int(totals["videos"]), "video"),
+        counted(int(totals["events"]), "event"),
+    )
     _say(f"Scanned {videos} ({length}): {events}.")
     if totals["samples"]:
+        calls = counted(int(totals["detector_calls"]), "detector call")
+        if (stored := totals["looks"] - totals["detector_calls"]) > 0:
+            calls += f" and {counted(int(stored), 'stored look')}"
         _say(
             f"Decoded {totals['frames_decoded'] / totals['frames_total']:.1%} of the frames and "
-            f"inspected {totals['detector_calls'] / totals['samples']:.1%} of the samples "
-            f"({counted(totals['detector_calls'], 'detector call')}); "
+            f"inspected {totals['looks'] / totals['samples']:.1%} of the samples ({calls}); "
             f"an estimated {totals['expected_missed_events']:.1f} events were missed."
         )
 
 
-def _show_left_out(archive: ArchiveScan) -> None:
-    if statuses := archive.standing_statuses():
-        unread = len(statuses) - statuses.count("ok")
+def _show_changes(backlog: Backlog) -> None:
+    changes = backlog.pending.values()
+    asked = Counter(c[1:] for c in changes if c.settings or c.reason == SETTINGS_CHANGED)
+    for (step, settings), videos in asked.most_common(_MOST_LISTED):
+        names = ", ".join(settings) or "settings"
+        _say(f"For {counted(videos, 'video')}, {names} changed: {_STEPS[step]}.")
+    if backlog.moves:
+        _say(
+            f"Moved: {counted(len(backlog.moves), 'video')}, whose results follow to the new URIs."
+        )
+
+
+def _show_left_out(backlog: Backlog, dry_run: bool = False) -> None:
+    if standing := backlog.standing:
+        unread = sum(video.status != "ok" for video in standing)
         note = f", {unread:,} of them partial or failed" if unread else ""
-        _say(f"Already scanned: {counted(len(statuses), 'video')}{note}.")
-    if skipped := len(archive.discovery.skipped):
+        _say(f"Already scanned: {counted(len(standing), 'video')}{note}.")
+    if richer := sum(map(backlog.comparison.is_over_budget, standing)):
+        _say(f"For {counted(richer, 'video')}, budget is lower than before: no step runs again.")
+    if old := backlog.without_index(remember=not dry_run):
+        _say(
+            f"Release 1.0 kept no index of {counted(old, 'video')}: one scan with --redo "
+            "would improve them, so that later questions need not read them again."
+        )
+    if forgotten := len(backlog.forgotten):
+        _say(f"Passed over {counted(forgotten, 'forgotten video')}; see dpa forget --undo.")
+    if skipped := len(backlog.skipped):
         _say(f"Skipped {counted(skipped, 'other file')}; --list-skipped names them.")

@@ -1,84 +1,98 @@
-"""The engine that maps stage functions over a Spark cluster."""
+"""The engine that keeps a wave's pieces in a DataFrame."""
 
-import pickle
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import Self
 
-import pandas as pd
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
+from dpa.engine.stage import Headcount, OnDone, Stage, census_of
 from dpa.errors import DpaError
-from udfs.batches import into_batches
-from udfs.stage import JOBS_SCHEMA, RESULTS_SCHEMA, run_jobs
+from dpa.pieces import Piece, Receipt
+from dpa.question import Question
+from udfs.schemas import Record, as_dicts, from_dicts, schema_of
+from udfs.stages import apply_stage, take_census
 
 
 class SparkEngine:
     name = "spark"
 
-    def __init__(self, spark: SparkSession, stall_timeout_s: float, lanes: int = 1) -> None:
-        self._lanes = lanes  # jobs that a task runs at once
-        self._spark, self._stall_timeout_s = spark, stall_timeout_s
+    def __init__(self, spark: SparkSession, lanes: int = 1) -> None:
+        self.spark, self.lanes = spark, lanes
         master = str(spark.sparkContext.master)
         self.shares_disk = master.startswith("local") and not master.startswith("local-cluster")
+        self._held: list[DataFrame] = []
 
-    def map(
-        self,
-        function: Callable[[Any], Any],
-        jobs: Sequence[Any],
-        weights: Sequence[float] | None = None,
-        on_done: Callable[[float], None] | None = None,
-    ) -> list[Any]:
-        context = self._spark.sparkContext
-        batches = into_batches(weights or [1.0] * len(jobs), context.defaultParallelism)
-        payloads = [
-            pickle.dumps(
-                (function, self._stall_timeout_s, self._lanes, {job: jobs[job] for job in batch})
-            )
-            for batch in batches
-        ]
-        # One row to a task and no shuffle, so adaptive execution has nothing to merge.
-        self._spark.conf.set("spark.sql.leafNodeDefaultParallelism", str(len(batches)))
-        self._spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", "1")
-        rows = pd.DataFrame({"task": range(len(batches)), "jobs": payloads})
-        stage = self._spark.createDataFrame(rows, JOBS_SCHEMA).mapInPandas(run_jobs, RESULTS_SCHEMA)
-        group = secrets.token_hex(8)
+    @property
+    def cores(self) -> int:
+        return self.spark.sparkContext.defaultParallelism
 
-        def collect() -> list[Any]:
-            context.setJobGroup(group, _title(function))
-            return stage.collect()
+    def load(self, pieces: Sequence[Piece]) -> "PieceFrame":
+        self.close()
+        rows = self.spark.createDataFrame(as_dicts(list(pieces), Piece), schema_of(Piece))
+        return PieceFrame(self, self.hold(rows), census_of(pieces))
+
+    def hold(self, rows: DataFrame) -> DataFrame:
+        """Cached until the wave ends, so that no stage runs twice. The rows are few and small."""
+        self._held.append(rows.repartition(1).persist())
+        return self._held[-1]
+
+    def close(self) -> None:
+        while self._held:
+            self._held.pop().unpersist()
+
+    def fetch(
+        self, totals: DataFrame, kind: type[Record], title: str, on_done: OnDone
+    ) -> list[Record]:
+        """Run a stage for its totals, and report its progress meanwhile."""
+        context, group = self.spark.sparkContext, secrets.token_hex(8)
+
+        def collect() -> list[Record]:
+            context.setJobGroup(group, f"dpa {title}")
+            return from_dicts((row.asDict(recursive=True) for row in totals.collect()), kind)
 
         with ThreadPoolExecutor(1) as pool:
-            collecting, reported = pool.submit(collect), 0
+            collecting, reported = pool.submit(collect), 0.0
             try:
                 while wait([collecting], timeout=0.5).not_done:
-                    finished = self._finished_tasks(group)
-                    if on_done and finished > reported:
-                        on_done(sum(map(len, batches[reported:finished])) / len(jobs))
+                    if (finished := self._finished_share(group)) > reported:
+                        on_done(finished - reported)
                         reported = finished
-                results = {row.job: pickle.loads(row.result) for row in collecting.result()}
+                records = collecting.result()
             except KeyboardInterrupt:
                 context.cancelJobGroup(group)
                 raise
             except Exception as error:
-                raise DpaError(f"Spark could not run the scan: {_cause(error)}") from error
-        if on_done:
-            on_done(sum(map(len, batches[reported:])) / len(jobs))
-        return [results[job] for job in range(len(jobs))]
+                raise DpaError(_cause(error)) from error
+        on_done(1 - reported)
+        return records
 
-    def _finished_tasks(self, group: str) -> int:
-        tracker = self._spark.sparkContext.statusTracker()
-        found = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
-        stages = filter(None, (tracker.getStageInfo(n) for job in found for n in job.stageIds))
-        return sum(stage.numCompletedTasks for stage in stages)
+    def _finished_share(self, group: str) -> float:
+        tracker = self.spark.sparkContext.statusTracker()
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
+        stages = filter(None, (tracker.getStageInfo(n) for job in jobs for n in job.stageIds))
+        running = [stage for stage in stages if stage.numActiveTasks and stage.numTasks > 1]
+        return max((stage.numCompletedTasks / stage.numTasks for stage in running), default=0)
 
 
-def _title(function: Callable[[Any], Any]) -> str:
-    """For Spark's UI: the stage's name, which is bound to its function as text."""
-    return " ".join(
-        ["dpa", *(arg for arg in getattr(function, "args", ()) if isinstance(arg, str))]
-    )
+class PieceFrame:
+    def __init__(self, engine: SparkEngine, rows: DataFrame, census: list[Headcount]) -> None:
+        self._engine, self.rows, self.census = engine, rows, census
+
+    def through(self, stage: Stage[Piece], question: Question, on_done: OnDone) -> Self:
+        rows = self._engine.hold(self._apply(stage, question))
+        census = self._engine.fetch(take_census(rows), Headcount, stage.name, on_done)
+        return type(self)(self._engine, rows, census)
+
+    def receipts(self, stage: Stage[Receipt], question: Question, on_done: OnDone) -> list[Receipt]:
+        return self._engine.fetch(self._apply(stage, question), Receipt, stage.name, on_done)
+
+    def _apply(self, stage: Stage, question: Question) -> DataFrame:
+        count = max(1, sum(state.pieces for state in self.census))
+        return apply_stage(
+            self.rows, count, self._engine.cores, stage, question, self._engine.lanes
+        )
 
 
 def _cause(error: Exception) -> str:
@@ -86,6 +100,7 @@ def _cause(error: Exception) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     causes = [line for line in lines if "Error:" in line or "Exception:" in line]
     cause = (causes or lines or [type(error).__name__])[-1][:500]
-    if "ModuleNotFoundError" in cause:
-        return f"{cause}; give the executors the packed environment (docs/production.md)"
-    return cause
+    if cause.startswith("dpa.errors."):
+        return cause.partition(": ")[2]
+    hint = "; give the executors the packed environment (docs/production.md)"
+    return f"Spark could not run the scan: {cause}{hint if 'ModuleNotFoundError' in cause else ''}"

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _ALWAYS = {
-    "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.ui.showConsoleProgress": "false",
 }
 _LOCAL = {
@@ -60,11 +59,10 @@ def spark_session(cores: int) -> Iterator["SparkSession"]:
 
 
 def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSession":
-    from unittest.mock import patch
-
     import pyspark
 
-    # A Spark home without pyspark.zip lets workers import the installed, precompiled package.
+    # A Spark home without pyspark.zip lets workers import the installed, precompiled package,
+    # which takes 2 s off a start of 7.
     for name in ("bin", "jars"):
         (folder / name).symlink_to(Path(pyspark.__file__).parent / name)
     environment = {
@@ -74,7 +72,7 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSessi
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     log = folder / "spark.log"
-    with patch.dict(os.environ, environment), _errors_into(log):
+    with _with_variables(environment), _errors_into(log):
         try:
             return builder.config(map={**_LOCAL, "spark.local.dir": str(folder)}).getOrCreate()
         except Exception as error:
@@ -83,6 +81,19 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSessi
             raise DpaError(
                 f"Spark did not start ({cause}): it needs Java 17 or later; or use --engine local"
             ) from None
+
+
+@contextmanager
+def _with_variables(variables: dict[str, str]) -> Iterator[None]:
+    """pyspark starts the JVM with this process's own environment."""
+    before = {name: os.environ[name] for name in variables.keys() & os.environ.keys()}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager

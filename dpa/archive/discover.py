@@ -47,7 +47,7 @@ def discover(
     series: dict[tuple[str, str], list[_Video]] = defaultdict(list)
     recordings = []
     for video in videos:
-        entry, camera, recorded_at, _ = video.recording
+        entry, camera, recorded_at, *_ = video.recording
         if entry.uri.endswith("/"):  # an unreadable folder may hold any camera
             recordings.append(video.recording)
             continue
@@ -86,7 +86,7 @@ class _Namer:
         if self._pattern and not name.fits_pattern:
             self._unfit.append(entry.uri)
         start, doubt = self._start(entry, name)
-        recording = Recording(entry, name.camera, start, name.time_source)
+        recording = Recording(entry, name.camera, start, name.time_source, name.path_time)
         return _Video(recording, name.home, name.stamp.length if name.stamp else None, doubt)
 
     def warnings(self) -> Iterator[str]:
@@ -138,7 +138,7 @@ def _latest_end(files: list[_Video], index: int, start: datetime) -> datetime:
     # A length read across a change of clocks is wrong, so it gets an hour to spare.
     end = start + (video.length + timedelta(hours=1) if video.length else _LONGEST_VIDEO)
     for later in range(index + 1, len(files)):
-        entry, _, begins, _ = files[later].recording
+        entry, _, begins, *_ = files[later].recording
         if begins is None or begins >= end:
             break
         # A much smaller file may be a short clip from the middle of this one.

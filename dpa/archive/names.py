@@ -1,6 +1,7 @@
 """A video's camera and stamp, from its absolute path alone."""
 
 import re
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ class Name(NamedTuple):
     stamp: Stamp | None
     time_source: str | None
     fits_pattern: bool = False
+
+    @property
+    def path_time(self) -> datetime | None:
+        return self.stamp and self.stamp.start.replace(tzinfo=self.stamp.start.tzinfo or UTC)
 
 
 _DATE = r"(?:19|20)\d\d[-_.y]?[01]\d[-_.m]?[0-3]\dd?"

@@ -33,9 +33,11 @@ def prepare_detector(settings: Settings, uris: Iterable[str] = ()) -> DetectorSp
         spec = labels.prepare(choice.removeprefix("labels:"), settings.find, list(uris))
     else:
         spec = custom.prepare(choice, settings.find)
-    thresholds = [settings.camera(name).threshold for name in ("", *settings.cameras)]
-    lowest = min(spec.threshold if own is None else own for own in thresholds)
-    return spec._replace(find=settings.find, lowest_threshold=lowest)
+    if spec.name not in ("yunet", "objects"):  # the others give every box that they find
+        return spec
+    cameras = map(settings.camera, ("", *settings.cameras))
+    thresholds = (camera.threshold_for(find) for camera in cameras for find in settings.find)
+    return spec._replace(floor=min([spec.floor, *(own for own in thresholds if own is not None)]))
 
 
 @lru_cache(maxsize=2)
@@ -44,15 +46,15 @@ def load_detector(spec: DetectorSpec, threads: int) -> Detector:
     files = Path(spec.files or "")
     match spec.name:
         case "yunet":
-            return faces.YuNet(files, spec.lowest_threshold, threads)
+            return faces.YuNet(files, spec.floor, threads)
         case "haar":
             return faces.Haar(threads)
         case "objects":
             from dpa.detectors.objects import ObjectDetector  # imports torch
 
-            return ObjectDetector(files, spec.find, spec.lowest_threshold, threads)
+            return ObjectDetector(files, spec.floor, threads)
         case "labels":
-            return labels.LabelsDetector(labels.read_labels(files), spec.find)
+            return labels.LabelsDetector(labels.read_labels(files))
         case "custom":
             return custom.load(spec)
     raise ValueError(f"the {spec.name} detector is not loaded from a spec")

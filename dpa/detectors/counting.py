@@ -13,24 +13,28 @@ from dpa.settings import CameraSettings
 _PIXELS_NOT_FRACTIONS = 3.0  # no box overhangs the picture by this much
 
 
+def checked_boxes(answer: Iterable[Box]) -> list[Box]:
+    """What a detector said of one frame, clipped to the picture."""
+    if not isinstance(answer, Iterable):
+        raise DpaError(f"the detector must return a list of boxes for each frame, not {answer!r}")
+    return [box if isinstance(box, UnplacedBox) else clipped(_checked(box)) for box in answer]
+
+
 def keep_boxes(
-    boxes: Iterable[Box],
-    find: str | Sequence[str],
-    camera: CameraSettings,
-    default_threshold: float,
+    boxes: Iterable[Box], find: Sequence[str], camera: CameraSettings, default_threshold: float
 ) -> list[Box]:
-    """One frame's boxes that count, clipped to the picture. Any other label counts as `motion`."""
-    if not isinstance(boxes, Iterable):
-        raise DpaError(f"the detector must return a list of boxes for each frame, not {boxes!r}")
-    classes = (find,) if isinstance(find, str) else find
-    threshold = default_threshold if camera.threshold is None else camera.threshold
+    """Those of a frame's boxes that count. Any other label counts as `motion`."""
     kept = []
-    for answer in boxes:
-        box = _clipped(_checked(answer))
-        if box.label not in classes and "motion" in classes:
+    for box in boxes:
+        if isinstance(box, UnplacedBox):
+            named = (name for name in find if name == "motion" or box.label in (name, ""))
+            kept += [new for name in named if (new := Box(name, *box[1:])) not in kept]
+            continue
+        if box.label not in find:
             box = box._replace(label="motion")
-        is_wanted = box.label in classes and box.score >= threshold
-        if is_wanted and (isinstance(answer, UnplacedBox) or _is_in_view(box, camera)):
+        threshold = camera.threshold_for(box.label)
+        is_sure = box.score >= (default_threshold if threshold is None else threshold)
+        if box.label in find and is_sure and _is_in_view(box, camera):
             kept.append(box)
     return kept
 
@@ -65,7 +69,7 @@ def _bad_box(answer: object, rule: str) -> DpaError:
     return DpaError(f"the detector returned {' '.join(repr(answer).split())[:200]}: {rule}")
 
 
-def _clipped(box: Box) -> Box:
+def clipped(box: Box) -> Box:
     if min(box.x, box.y) >= 0 and max(box.x + box.w, box.y + box.h) <= 1:
         return box
     left, top = max(box.x, 0.0), max(box.y, 0.0)

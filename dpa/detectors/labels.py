@@ -44,6 +44,10 @@ class Labels:
                 spans.append((row.start_s, row.end_s))
         return spans
 
+    def at(self, uri: str, time_s: float) -> list[str]:
+        rows = (row for ending in self._endings(uri) for row in self._rows[ending])
+        return sorted({row.label for row in rows if row.start_s <= time_s < row.end_s})
+
     def require_classes(self, find: Sequence[str]) -> None:
         if self.classes and "" not in self.classes:
             require_classes(find, {*self.classes, "motion"}, str(self.path))
@@ -73,16 +77,14 @@ class Labels:
 
 
 class LabelsDetector:
-    def __init__(self, labels: Labels, find: Sequence[str]) -> None:
-        self._labels, self._find = labels, find
+    """Gives every label in view. A row without one gives an empty label."""
+
+    def __init__(self, labels: Labels) -> None:
+        self._labels = labels
 
     def detect(self, frames: Sequence[Frame]) -> list[list[Box]]:
         return [
-            [
-                UnplacedBox(name, 1.0, 0.0, 0.0, 1.0, 1.0)
-                for name in self._find
-                if any(a <= frame.time_s < b for a, b in self._labels.spans(frame.uri, name))
-            ]
+            [UnplacedBox(name, 1.0, 0.0, 0.0, 1.0, 1.0) for name in self._labels.at(*frame[1:])]
             for frame in frames
         ]
 

@@ -22,13 +22,12 @@ _DETR_PERSON_ODDS = 5.0
 
 
 class ObjectDetector:
-    def __init__(self, folder: Path, find: Sequence[str], threshold: float, threads: int) -> None:
+    def __init__(self, folder: Path, threshold: float, threads: int) -> None:
         torch.set_num_threads(threads)
         self._processor, model = load_model(folder)
         self._device = _choose_device()
         self._threshold = threshold
-        labels = {int(index): name.lower() for index, name in model.config.id2label.items()}
-        self._wanted = {index: name for index, name in labels.items() if name in find}
+        self._names = {int(index): name.lower() for index, name in model.config.id2label.items()}
         is_detr = model.config.model_type == "detr"
         self._excess_odds = {"person": _DETR_PERSON_ODDS} if is_detr else {}
         if is_detr and _has_bfloat16(self._device):
@@ -68,7 +67,7 @@ class ObjectDetector:
         corners, scores, labels = (result[key].cpu() for key in ("boxes", "scores", "labels"))
         boxes = []
         for index in batched_nms(corners, scores, labels, _DUPLICATE_IOU):
-            name, score = self._wanted.get(int(labels[index]), ""), float(scores[index])
+            name, score = self._names.get(int(labels[index]), ""), float(scores[index])
             score /= score + (1 - score) * self._excess_odds.get(name, 1.0)
             if name and score >= self._threshold:
                 left, top, right, bottom = corners[index].tolist()

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from dpa.errors import UsageError
 
+FLOOR = 0.05  # far below any useful threshold, so that lowering one asks nothing again
+
 _SYNONYMS = {
     "people": "person",
     "human": "person",
@@ -28,8 +30,7 @@ class DetectorSpec(NamedTuple):
     fingerprint: str  # follows the content of the model, labels or source, not its place
     max_pixels: int  # the largest picture worth giving it
     threshold: float  # the score that counts, for cameras that set none
-    find: tuple[str, ...] = ()
-    lowest_threshold: float = 0.0  # of any camera
+    floor: float = FLOOR  # the lowest score that is kept
     target: str | None = None  # a user's package.module:Name
     import_from: str | None = None  # the driver's working directory
 

@@ -1,18 +1,31 @@
 """Objects that have stood still for so long that they stop counting."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from dpa.detectors.interface import Box
 
 # Motion may be a person too, and its own background takes in what is parked.
-_NEVER_PARKED = ("person", "face", "motion")
+NEVER_PARKED = ("person", "face", "motion")
 _SAME_PLACE_IOU = 0.7
-_LONGEST_HIDDEN_S = 150.0  # outlasts two misses at one look a minute
+LONGEST_HIDDEN_S = 150.0  # outlasts two misses at one look a minute
 _LONGEST_STEP_S = 90.0  # of a longer gap between looks, only this much was really watched
 
 
-class Parked(NamedTuple):
+@dataclass(frozen=True)
+class Parked:
+    """A place in the picture, and the time for which what stands there does not count."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+    from_s: float
+    until_s: float
+
+
+class _Place(NamedTuple):
     """A place where a box keeps appearing. Labels are ignored, as `car` and `truck` flicker."""
 
     x: float
@@ -32,50 +45,43 @@ class Parked(NamedTuple):
 
     @property
     def until_s(self) -> float:
-        latest = self.last_s + _LONGEST_HIDDEN_S
+        latest = self.last_s + LONGEST_HIDDEN_S
         return latest if self.misses < 2 or self.gone_s is None else min(self.gone_s, latest)
 
 
-def find_parked(
-    sightings: Iterable[tuple[float, Sequence[Box]]], carried: Iterable[Parked], stationary_s: float
-) -> list[Parked]:
-    """Follow one camera's boxes through its looks, empty ones included.
+def memory_s(stationary_s: float) -> float:
+    """How far back the looks go that decide what is parked in a video."""
+    return 3 * stationary_s
 
-    The result holds what was parked during these looks, and what may be about to park.
-    Pass it as `carried` with the camera's next footage.
-    """
-    looks = sorted(sightings, key=lambda look: look[0])
-    known = [Parked(*place) for place in carried]
-    live = [place for place in known if not _has_left(place)]
-    left = [p for p in known if _has_left(p) and (not looks or p.until_s >= looks[0][0])]
-    for time_s, boxes in looks:
+
+def find_parked(looks: Iterable[tuple[float, Sequence[Box]]], stationary_s: float) -> list[Parked]:
+    """Follow one camera's boxes through its looks, empty ones included."""
+    live: list[_Place] = []
+    left: list[_Place] = []
+    for time_s, boxes in sorted(dict(looks).items()):
         candidates = [box for box in boxes if _can_park(box)]
         unclaimed = set(candidates)
-        following = []
+        following: list[_Place] = []
         for place in live:
             matches = [box for box in candidates if _iou(box, place) >= _SAME_PLACE_IOU]
-            if time_s >= place.first_s:
-                unclaimed -= set(matches)
-            if time_s > place.looked_s:  # a rescan repeats looks that are already counted
-                place = _after_look(place, time_s, matches, stationary_s)
-            if not _has_left(place):
-                following.append(place)
-            elif place.from_s is not None:
-                left.append(place)
-        live = following + [Parked(*box[2:], time_s, time_s, time_s) for box in sorted(unclaimed)]
-    return left + live
+            unclaimed -= set(matches)
+            place = _after_look(place, time_s, matches, stationary_s)
+            (left if _has_left(place) else following).append(place)
+        live = following + [_Place(*box[2:], time_s, time_s, time_s) for box in sorted(unclaimed)]
+    places = left + live
+    return [Parked(p.x, p.y, p.w, p.h, p.from_s, p.until_s) for p in places if p.from_s is not None]
 
 
 def is_parked(box: Box, time_s: float, parked: Iterable[Parked]) -> bool:
-    return _can_park(box) and any(
-        place.from_s is not None
-        and place.from_s <= time_s < place.until_s
+    return any(
+        place.from_s <= time_s < place.until_s
+        and _can_park(box)
         and _iou(box, place) >= _SAME_PLACE_IOU
         for place in parked
     )
 
 
-def _after_look(place: Parked, time_s: float, matches: list[Box], stationary_s: float) -> Parked:
+def _after_look(place: _Place, time_s: float, matches: list[Box], stationary_s: float) -> _Place:
     # Weighted by time, since a scan looks far more often while something is passing.
     step_s = min(time_s - place.looked_s, _LONGEST_STEP_S)
     ends_seen = bool(matches) + (place.misses == 0)
@@ -99,25 +105,25 @@ def _after_look(place: Parked, time_s: float, matches: list[Box], stationary_s: 
     return place
 
 
-def _is_one_object(place: Parked) -> bool:
+def _is_one_object(place: _Place) -> bool:
     """Passing cars fill a spot loosely, so the steadier a box, the more misses it may have."""
     mean_iou = place.total_iou / (place.sightings - 1)
     presence = place.present_s / place.watched_s
     return (mean_iou >= 0.92 and presence >= 0.55) or (mean_iou >= 0.84 and presence >= 0.75)
 
 
-def _has_left(place: Parked) -> bool:
+def _has_left(place: _Place) -> bool:
     # What was only glimpsed is soon forgotten, which keeps the live list short on a busy road.
-    patience_s = min(_LONGEST_HIDDEN_S, 4 * place.present_s)
+    patience_s = min(LONGEST_HIDDEN_S, 4 * place.present_s)
     return place.misses >= 2 and place.looked_s - place.last_s > patience_s
 
 
 def _can_park(box: Box) -> bool:
     is_placed = box.w * box.h < 1
-    return is_placed and box.label not in _NEVER_PARKED
+    return is_placed and box.label not in NEVER_PARKED
 
 
-def _iou(box: Box, place: Parked) -> float:
+def _iou(box: Box, place: _Place | Parked) -> float:
     width = min(box.x + box.w, place.x + place.w) - max(box.x, place.x)
     height = min(box.y + box.h, place.y + place.h) - max(box.y, place.y)
     if width <= 0 or height <= 0:

@@ -1,5 +1,6 @@
 """A worker process whose crash or hang costs one job and nothing more."""
 
+import errno
 import faulthandler
 import os
 import pickle
@@ -9,13 +10,16 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 from dpa import heartbeat
-from dpa.errors import DetectorError, DpaError, StorageError
+from dpa.errors import ERRORS, Blame, DpaError, Failure
+from dpa.storage.store import valid_text
+
+Result = TypeVar("Result")
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -26,15 +30,8 @@ _THREAD_VARIABLES = (
 )
 # Loading a model, compiling and planning a large section give no sign of life while they work.
 _PATIENCE_S = {heartbeat.LOADING: 600.0, heartbeat.PLANNER: 3600.0}
+_EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EROFS)
 _SERVE = "import sys; sys.path[:] = sys.argv[2:]; from dpa.engine.guard import serve; serve()"
-
-
-class Failure(NamedTuple):
-    """Stands in for a job's result."""
-
-    reason: str
-    passing: bool = True  # a later run may fare better
-    in_detector: bool = False
 
 
 class Guard:
@@ -43,8 +40,8 @@ class Guard:
     The child is started afresh, not forked: threads, CUDA and OpenMP do not survive a fork.
     """
 
-    def __init__(self, stall_timeout_s: float, threads: int = 1) -> None:
-        self.stall_timeout_s, self._threads = stall_timeout_s, threads
+    def __init__(self, threads: int = 1, warm_up: Callable[[], None] | None = None) -> None:
+        self._threads, self._warm_up = threads, warm_up
         self._child: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -60,11 +57,7 @@ class Guard:
                 env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(self._threads)),
             )
         self._pipe = Connection(ours.detach())
-
-    def prepare(self, function: Callable[[], None]) -> None:
-        """Start the child on a module-level function, and do not wait for it."""
-        self.start()
-        self._pipe.send((function,))
+        self._pipe.send(self._warm_up)
 
     def stop(self) -> None:
         child, self._child = self._child, None
@@ -72,28 +65,36 @@ class Guard:
             child.kill()
             child.communicate()
 
-    def run(self, function: Callable[[Any], Any], job: Any, retries: int = 1) -> Any:
+    def run(
+        self,
+        function: Callable[..., Result],
+        arguments: Sequence[object],
+        stall_timeout_s: float,
+        retries: int = 1,
+    ) -> Result | Failure:
         """The result of a module-level function, or a Failure."""
         self.start()
         child, doing, timeout_s = self._child, heartbeat.LOADING, _PATIENCE_S[heartbeat.LOADING]
         assert child is not None
         try:
-            self._pipe.send((function, job))
+            self._pipe.send((function, arguments))
             while self._pipe.poll(timeout_s):
                 finished, message = self._pipe.recv()
                 if finished:
                     return message
                 doing = message
-                timeout_s = max(self.stall_timeout_s, _PATIENCE_S.get(doing, 0))
+                timeout_s = max(stall_timeout_s, _PATIENCE_S.get(doing, 0))
             problem = f"hung: no progress for {timeout_s:g} s (stall_timeout_s)"
         except (EOFError, OSError):
             code = child.wait()
             if code in (-signal.SIGKILL, -signal.SIGTERM) and retries and self._child is child:
                 self.stop()  # ended from outside, so the job may not be to blame
-                return self.run(function, job, retries - 1)
+                return self.run(function, arguments, stall_timeout_s, retries - 1)
             problem = f"crashed ({signal.strsignal(-code) if code < 0 else f'exit status {code}'})"
         self.stop()
-        return Failure(f"{doing} {problem}", in_detector=doing == heartbeat.DETECTOR)
+        return Failure(
+            f"{doing} {problem}", Blame.DETECTOR if doing == heartbeat.DETECTOR else Blame.PROGRAM
+        )
 
 
 def serve() -> None:
@@ -103,29 +104,35 @@ def serve() -> None:
     if os.environ.get("DPA_DEBUG"):
         faulthandler.enable()
     pipe = Connection(int(sys.argv[1]))
-    heartbeat.listen(lambda doing: pipe.send((False, doing)))
-    while True:
-        try:
-            request = pipe.recv_bytes()
-        except (EOFError, OSError):
-            return
-        try:
-            function, *job = pickle.loads(request)
-            if not job:
-                with suppress(Exception):  # a job will meet the same error, and report it
-                    function()
-                continue
-            with heartbeat.doing(heartbeat.DECODER):
-                result = function(*job)
-        except Exception as error:
-            result = _failure(error)
-        pipe.send((True, result))
+    with suppress(EOFError, OSError):
+        # In silence: a parent that is sending a large job does not read, and both would wait.
+        if warm_up := pipe.recv():
+            with suppress(Exception):  # a job will meet the same error, and report it
+                warm_up()
+        heartbeat.listen(lambda doing: pipe.send((False, doing)))
+        while True:
+            pipe.send((True, attempt(_call, pipe.recv_bytes())))
 
 
-def _failure(error: Exception) -> Failure:
-    if os.environ.get("DPA_DEBUG"):
-        traceback.print_exception(error)
-    if isinstance(error, DpaError):
-        in_detector = isinstance(error, DetectorError)
-        return Failure(str(error), in_detector or isinstance(error, StorageError), in_detector)
-    return Failure(f"unexpected {type(error).__name__}: {error}")
+def _call(request: bytes) -> object:
+    function, arguments = pickle.loads(request)
+    with heartbeat.doing(heartbeat.DECODER):
+        return function(*arguments)
+
+
+def attempt(function: Callable[..., Result], *arguments: object) -> Result | Failure:
+    """A function's result, or what went wrong and who is to blame."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        if os.environ.get("DPA_DEBUG"):
+            traceback.print_exception(error)
+        cause = error.__cause__ or error
+        if isinstance(cause, OSError) and cause.errno in _EXHAUSTED:
+            return Failure(valid_text(str(cause)), Blame.MACHINE)
+        if isinstance(error, DpaError):
+            blame = next(
+                (b for b, kind in ERRORS.items() if isinstance(error, kind)), Blame.PROGRAM
+            )
+            return Failure(valid_text(str(error)), blame)
+        return Failure(valid_text(f"a fault in dpa: unexpected {type(error).__name__}: {error}"))

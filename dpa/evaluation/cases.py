@@ -2,16 +2,30 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from dpa.chain.track import UNASKED, Track
+from dpa.detectors.interface import Box
+from dpa.detectors.spec import DetectorSpec
 from dpa.errors import UsageError
 from dpa.planners.arrays import track_of
+from dpa.planners.choices import cheap_feature_for
 from dpa.planners.interface import Answers
 from dpa.settings import Settings
+from dpa.sheet import Replay, Sheet
+
+
+class Seen(NamedTuple):
+    """What the rules for parking and flicker need to know of real footage."""
+
+    sheet: Sheet
+    answers: Answers  # before any were flipped
+    start_s: float | None  # since 1970
+    detector: DetectorSpec
 
 
 class Case(NamedTuple):
@@ -21,6 +35,7 @@ class Case(NamedTuple):
     tracks: Mapping[str, Track]  # by cheap feature; "none" is always there
     answers: Answers  # what the detector said
     truth: np.ndarray  # (classes, samples) bool
+    seen: Seen | None = None
 
     @property
     def readable(self) -> np.ndarray:
@@ -29,6 +44,26 @@ class Case(NamedTuple):
     def track(self, feature: str) -> Track:
         """A trace has no cheap feature, whichever is wanted."""
         return self.tracks.get(feature, self.tracks["none"])
+
+    def replay(self, settings: Settings) -> Replay:
+        track = self.track(cheap_feature_for(settings))
+        if self.seen:
+            sheet = replace(self.seen.sheet, track=track, boxes={}, anchors=set())
+        else:
+            step_s, count = 1 / settings.sample_rate, len(track.cheap)
+            sheet = Sheet(track, np.arange(count) * step_s, np.zeros(count, bool), count * step_s)
+
+        def boxes(sample: int) -> list[Box]:
+            """An answer that no recorded box explains gets one that fills the picture."""
+            found = self.seen.sheet.boxes.get(sample, []) if self.seen else []
+            for row, name in enumerate(settings.find):
+                said = self.answers[row, sample]
+                if not self.seen or said != self.seen.answers[row, sample]:
+                    found = [box for box in found if box.label != name]
+                    found += [Box(name, 1.0, 0.0, 0.0, 1.0, 1.0)] if said == 1 else []
+            return found
+
+        return Replay(sheet, boxes)
 
 
 def read_trace(path: str | Path) -> np.ndarray:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from dpa.chain.model import ChainModel
 from dpa.errors import UsageError
-from dpa.planners.fitted import load_fitted
 from dpa.settings import PlannerName, Settings, parse_budget
 
 PLANNERS: tuple[str, ...] = get_args(PlannerName)
@@ -37,8 +35,3 @@ def plan_trials(
         for own in with_planners(settings, planners)
         for cap in (["100%"] if own.planner == "dense" else caps)
     ]
-
-
-def fitted_models(settings: Settings) -> list[ChainModel] | None:
-    """A model per class from `settings.chain`, if that is set."""
-    return list(load_fitted(settings.chain, settings).values()) if settings.chain else None

@@ -1,18 +1,23 @@
-"""One planner at one budget, run on recorded answers and scored."""
+"""One planner at one budget, run through the pipeline on recorded answers and scored."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from dpa.chain.events import resolve
 from dpa.chain.model import ChainModel, event_samples
+from dpa.detectors.spec import DetectorSpec
+from dpa.engine.local import LocalEngine
 from dpa.evaluation.cases import Case
 from dpa.evaluation.metrics import average_precision_11, events_found
-from dpa.planners import planner_for
-from dpa.planners.arrays import Subject, run_planner
-from dpa.planners.choices import cheap_feature_for
+from dpa.pieces import Piece
+from dpa.pipeline import Pipeline
+from dpa.planners.fitted import fitted_models
+from dpa.question import Question
+from dpa.resolve.events import resolve_class
 from dpa.settings import Settings
+
+_FAULTLESS = DetectorSpec("labels", None, "trace", 1, 0.5)
 
 
 class Score(NamedTuple):
@@ -38,30 +43,35 @@ def run_trial(
     share, budget = settings.cap or (None, None)
     if share is not None:
         budget = int(share * samples + 1e-9)
-    calls = 0
+    replays = {f"{number:09}": case.replay(settings) for number, case in enumerate(cases)}
+    detector = cases[0].seen.detector if cases[0].seen else _FAULTLESS
+    models = [model.to_json() for model in fitted] if fitted else fitted_models(settings)
+    question = Question(settings, detector, "", models, calls=budget, replays=replays)
+    pieces = [
+        Piece(uri, case.camera, recorded_s=case.seen.start_s if case.seen else None)
+        for uri, case in zip(replays, cases, strict=True)
+    ]
+    pipeline = Pipeline(question, LocalEngine().load(pieces))
+    pipeline.index()
+    pipeline.ask()
 
-    def subject(case: Case) -> Subject:
-        def ask(batch: np.ndarray) -> np.ndarray:
-            nonlocal calls
-            calls += len(batch)
-            return case.answers[:, batch]
-
-        return Subject(case.track(cheap_feature_for(settings)), ask, case.camera)
-
-    subjects = [subject(case) for case in cases]
-    outcomes = run_planner(planner_for(settings), subjects, budget, len(cases[0].truth), fitted)
-
-    probabilities, truths, founds, expected = [], [], [], 0.0
-    for case, (track, _, _), (answers, models) in zip(cases, subjects, outcomes, strict=True):
-        for truth, row, model in zip(case.truth, answers, models, strict=True):
-            resolution = resolve(track, row, model, settings)
+    probabilities, truths, founds, expected, calls = [], [], [], 0.0, 0.0
+    for case, piece in zip(cases, sorted(pipeline.pieces.pieces, key=lambda p: p.uri), strict=True):
+        if piece.failure:
+            raise piece.failure.error()
+        calls += piece.costs.get("detector_calls", 0)
+        sheet = replays[piece.uri].sheet
+        for find, truth, model in zip(settings.find, case.truth, piece.models, strict=True):
+            resolved = resolve_class(
+                question, sheet, find, ChainModel.from_json(model), piece.parked
+            )
             reported = np.zeros(len(truth), bool)
-            for first, stop, _ in resolution.events:
+            for (first, stop, _), _ in resolved.events:
                 reported[first:stop] = True
-            probabilities.append(resolution.probability[track.readable])
-            truths.append(truth[track.readable])
+            probabilities.append(resolved.probability[case.readable])
+            truths.append(truth[case.readable])
             founds.append(events_found(reported, truth, event_samples(settings)))
-            expected += resolution.expected_missed_events
+            expected += resolved.expected_missed_events
     probability, truth, found = map(np.concatenate, (probabilities, truths, founds))
     return Score(
         planner=settings.planner,

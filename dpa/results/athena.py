@@ -11,8 +11,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from dpa.errors import DpaError, UsageError
 from dpa.results import layout
-from dpa.results.schema import ROW_COUNTS, STORED
-from dpa.results.views import view_queries
+from dpa.results.schema import DATED, STORED
+from dpa.results.views import athena_queries
 from dpa.storage import aws
 from dpa.storage.store import is_s3
 
@@ -23,7 +23,6 @@ _TYPES = {
     pa.bool_(): "boolean",
     pa.timestamp("ms", tz="UTC"): "timestamp",
 }
-_QUERY_START = "CAST(current_timestamp AT TIME ZONE 'UTC' AS timestamp)"
 _POLL_S = 0.25
 _MOST_POLLS = 2400
 
@@ -43,7 +42,7 @@ def statements(out: str, database: str, first_day: date = layout.FIRST_DAY) -> l
     for table in STORED:
         name = f"`{database}`.`stored_{table}`"
         ddl += [f"DROP TABLE IF EXISTS {name}", _create_table(name, table, out, first_day)]
-    views = view_queries(f'"{database}".', _QUERY_START).items()
+    views = athena_queries(f'"{database}".').items()
     return ddl + [f'CREATE OR REPLACE VIEW "{database}"."{name}" AS\n{sql}' for name, sql in views]
 
 
@@ -67,7 +66,7 @@ def _create_table(name: str, table: str, out: str, first_day: date) -> str:
     columns = ",\n".join(f"  `{field.name}` {_TYPES[field.type]}" for field in STORED[table])
     head = f"CREATE EXTERNAL TABLE {name} (\n{columns}\n)"
     storage = f"STORED AS PARQUET\nLOCATION '{out}/{table}/'"
-    if table not in ROW_COUNTS:
+    if table not in DATED:
         return f"{head}\n{storage}"
     projection = {
         "projection.enabled": "true",

@@ -16,49 +16,56 @@ class Attempt(NamedTuple):
     camera: str
     status: str
     will_retry: bool | None
+    recorded_at: datetime | None
+    time_source: str | None
+    path_time: datetime | None
+    duration_s: float | None
+    covered_s: float | None
+    detector_calls: int | None
+    size_bytes: int | None
     content_version: str | None
     settings_hash: str | None
     scan_id: str | None
-    recorded_at: datetime | None
-    duration_s: float | None
-    dt: str
     scanned_at: datetime
     event_rows: int
-    detection_rows: int
-    timeline_rows: int
-    forgotten: bool | None
+    video_id: str | None  # this and the next three are null in results of format 1
+    content: str | None
+    content_sample: str | None
+    question: str | None
+    gone: bool | None  # a marker: the video is now under another date or URI
     attempt_id: str
     batch_id: str
-    written_at: datetime
+    dt: str
 
     @property
     def key(self) -> Key:
         return self.uri, self.find
 
     @property
-    def order(self) -> tuple[str, str]:
-        """Later attempts rank higher, and so do later copies of one attempt."""
-        return self.attempt_id, self.batch_id
+    def has_result(self) -> bool:
+        return self.status != "failed" and self.covered_s != 0
 
 
-def histories(attempts: Iterable[Attempt]) -> dict[Key, list[Attempt]]:
-    """Each video's attempts, newest first."""
-    grouped: dict[Key, list[Attempt]] = defaultdict(list)
-    for attempt in attempts:
-        grouped[attempt.key].append(attempt)
-    for history in grouped.values():
-        if len(history) > 1:
-            history.sort(key=lambda attempt: attempt.order, reverse=True)
-    return dict(grouped)
+class Standing(NamedTuple):
+    """A video and class under one date. The two differ if the last attempt read nothing."""
+
+    shown: Attempt
+    last: Attempt
 
 
-def shown(history: list[Attempt]) -> Attempt:
-    """The newest attempt, unless it failed on content that an earlier one could read.
+def standings(attempts: Iterable[Attempt]) -> list[Standing]:
+    """Of the attempts since a video's last marker, the newest with a result, or else the newest.
 
     The view `shown_attempts` states the same rule in SQL, and a test holds the two together.
     """
-    newest = history[0]
-    for attempt in history:
-        if attempt.status != "failed" and attempt.content_version == newest.content_version:
-            return attempt
-    return newest
+    histories = defaultdict(list)
+    for attempt in attempts:
+        histories[attempt.dt, attempt.key].append(attempt)
+    found = []
+    for history in histories.values():
+        left = max((attempt.attempt_id for attempt in history if attempt.gone), default="")
+        since = [attempt for attempt in history if attempt.attempt_id > left]
+        since.sort(key=lambda attempt: (attempt.attempt_id, attempt.batch_id), reverse=True)
+        if since:
+            found.append(Standing(next((a for a in since if a.has_result), since[0]), since[0]))
+    return found

@@ -1,14 +1,21 @@
-"""Merging small files and dropping superseded rows."""
+"""Merging each date's files and dropping superseded rows. No step changes what the views show."""
 
-from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from dpa.results import batches, layout, parquet
-from dpa.results.attempts import Key
-from dpa.results.batches import Ledger
+import pyarrow as pa
+
+from dpa.results import layout, parquet
+from dpa.results.attempts import Standing
+from dpa.results.filing import Tables, in_batch, stored_rows
 from dpa.results.folder import ResultsFolder
-from dpa.results.schema import STORED
+from dpa.results.manifest import Batch, Listing, Manifest
+from dpa.results.schema import DATED, STORED
+from dpa.storage.local import DRAFT_NAME
+
+MOST_ROWS = 2_000_000  # in one copy, which is built in memory
+UNFINISHED_FOR = timedelta(days=1)  # a younger file may belong to a commit that is under way
 
 
 class Compacted(NamedTuple):
@@ -17,77 +24,135 @@ class Compacted(NamedTuple):
     waiting_files: int  # replaced, and kept for running queries
 
 
+class Swept(NamedTuple):
+    deleted: int
+    waiting: int
+    unfinished: int  # in no commit, and too young to delete
+
+
 def compact(folder: ResultsFolder, keep: timedelta) -> Compacted:
     """Leave each date in as few files as fit in memory. Replaced files stay for `keep`."""
     folder.require()
+    folder.prepare()
     # Before the merge too, which would restart the wait of files that an earlier one replaced.
-    deleted, _ = _delete_replaced(folder, keep)
-    ledger = Ledger(folder)
-    untidy = _untidy_dates(ledger)
-    batches.copy_shown(folder, ledger, (key for keys in untidy.values() for key in keys))
-    _merge_scans(folder)
-    deleted_now, waiting = _delete_replaced(folder, keep)
-    leftovers = batches.delete_leftovers(folder)
-    return Compacted(len(untidy), deleted + deleted_now + leftovers.deleted, waiting)
+    manifest = folder.manifest()
+    before = after = sweep(folder, manifest, keep)
+    untidy = [dt for dt, listings in manifest.by_date.items() if not _is_tidy(listings)]
+    copies = {dt: copy_date(folder, folder.standings(manifest, dt)) for dt in untidy}
+    if copies or sum(Batch(name, None) not in manifest.retired for name in manifest.commits) > 1:
+        replace_dates(folder, manifest, copies)
+        after = sweep(folder, folder.manifest(), keep)
+    deleted, waiting = _compact_scans(folder, keep)
+    deleted += before.deleted + (after is not before and after.deleted)
+    return Compacted(len(untidy), deleted, after.waiting + waiting)
 
 
-def _untidy_dates(ledger: Ledger) -> dict[str, list[Key]]:
-    """The videos to copy, by date: those in a mixed batch, or in one of several small ones."""
-    keys: dict[str, list[Key]] = defaultdict(list)
-    untidy = set()
-    for attempts in ledger.batches.values():
-        live = [one for one in attempts if one is ledger.shown[one.key] and not one.forgotten]
-        dates = {attempt.dt for attempt in live}
-        mixed = len(dates) > 1 or any(
-            not (attempt is ledger.shown[attempt.key] is ledger.histories[attempt.key][0])
-            for attempt in attempts
+def _is_tidy(listings: Sequence[Listing]) -> bool:
+    """Whether a date is one batch, or the batches of one copy, which share their time."""
+    times = {listing.batch_id.partition("-")[0] for listing in listings}
+    return len(times) == 1 and not any(listing.markers for listing in listings)
+
+
+def copy_date(folder: ResultsFolder, kept: Sequence[Standing]) -> list[Listing]:
+    """New batches with these videos of one date. They keep their rank against other attempts."""
+    time = layout.new_batch_id().partition("-")[0]
+    listings = []
+    failures = (last for shown, last in kept if last is not shown)
+    for tables in _portions(stored_rows(folder, (shown for shown, _ in kept), failures)):
+        batch = Batch(f"{time}-{layout.new_batch_id().partition('-')[2]}", kept[0].shown.dt)
+        listings += folder.write_batch(
+            batch, {n: in_batch(rows, batch) for n, rows in tables.items()}
         )
-        if mixed or sum(map(batches.row_count, live)) < batches.MOST_ROWS / 2:
-            untidy |= dates if mixed else dates.intersection(keys)
-            for attempt in live:
-                keys[attempt.dt].append(attempt.key)
-    return {dt: keys[dt] for dt in untidy}
+    return listings
 
 
-def _delete_replaced(folder: ResultsFolder, keep: timedelta) -> tuple[int, int]:
-    """The number of files deleted, and the number that must wait."""
-
-    def is_due(replaced_at: datetime) -> bool:
-        return not keep or datetime.now(UTC) - replaced_at >= keep
-
-    ledger = Ledger(folder)
-    spent = ledger.spent_batches()
-    deleted = batches.delete_batches(folder, ledger, (one for one in spent if is_due(spent[one])))
-    files = sum(1 + len(batches.detail_paths(ledger.batches[batch_id])) for batch_id in spent)
-
-    spent_scans = _spent_scan_files(_scan_rows(folder))
-    due = [batch_id for batch_id, replaced_at in spent_scans.items() if is_due(replaced_at)]
-    folder.store.delete(folder.path(layout.file_path("scans", batch_id)) for batch_id in due)
-    return deleted + len(due), files - deleted + len(spent_scans) - len(due)
+def replace_dates(
+    folder: ResultsFolder, manifest: Manifest, copies: Mapping[str, list[Listing]]
+) -> None:
+    """Commit the copies in place of their dates' batches, and merge the commits into this one."""
+    listings = [each for dt, own in manifest.by_date.items() for each in copies.get(dt, own)]
+    retires = {each.batch for dt in copies for each in manifest.by_date[dt]}
+    commits = {Batch(name, None) for name in manifest.commits}
+    for commit in manifest.commits.values():
+        if not commits.isdisjoint(commit.retires):  # a commit that lists them is still there
+            retires |= commit.retires
+    folder.commit(listings, retires | commits)
 
 
-def _merge_scans(folder: ResultsFolder) -> None:
-    newest = list(_newest_scans(_scan_rows(folder)).values())
-    if len({row["batch_id"] for row in newest}) > 1:
-        folder.write_batch("scans", folder.new_batch_id("scans"), newest)
+def sweep(folder: ResultsFolder, manifest: Manifest, keep: timedelta) -> Swept:
+    """Delete the files that were retired `keep` ago, and those that crashed writers left."""
+    now = datetime.now(UTC)
+    due = {
+        batch
+        for commit in manifest.commits.values()
+        if not keep or now - commit.written_at >= keep
+        for batch in commit.retires
+    }
+    live = {listing.batch for listing in manifest.listings}
+    doomed, waiting, unfinished = [], 0, 0
+    for table in (*DATED, "scans", "commits"):
+        prefix = folder.path(f"{table}/")
+        for entry in sorted(folder.store.list(prefix)):
+            own = layout.batch_of(table, entry.uri.removeprefix(prefix))
+            batch = own and Batch(*own)
+            if batch in due or (own and table == "videos" and not own[1]):  # or of format 1
+                doomed.append(entry.uri)
+            elif batch in manifest.retired:
+                waiting += 1
+            elif (own and table in DATED and batch not in live) or DRAFT_NAME.search(entry.uri):
+                if entry.modified < (now - UNFINISHED_FOR).timestamp():
+                    doomed.append(entry.uri)
+                else:
+                    unfinished += 1
+    # The commits go last: while they are there, the next sweep knows what was retired.
+    commits = folder.path("commits/")
+    folder.store.delete(uri for uri in doomed if not uri.startswith(commits))
+    folder.store.delete(uri for uri in doomed if uri.startswith(commits))
+    return Swept(len(doomed), waiting, unfinished)
 
 
-def _scan_rows(folder: ResultsFolder) -> list[dict[str, Any]]:
-    files = folder.snapshot("scans").items()
-    return [
-        row for uri, data in files for row in parquet.decode(data, STORED["scans"], uri).to_pylist()
-    ]
+def _portions(pieces: Iterable[Tables]) -> Iterator[Tables]:
+    held: list[Tables] = []
+    rows = 0
+    for tables in pieces:
+        held.append(tables)
+        rows += sum(map(len, tables.values()))
+        if rows >= MOST_ROWS:
+            yield _joined(held)
+            held, rows = [], 0
+    if held:
+        yield _joined(held)
 
 
-def _newest_scans(rows: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    oldest_first = sorted(rows, key=lambda row: (row["attempt_id"], row["batch_id"]))
-    return {row["scan_id"]: row for row in oldest_first}
+def _joined(pieces: list[Tables]) -> Tables:
+    return {table: pa.concat_tables(tables[table] for tables in pieces) for table in DATED}
 
 
-def _spent_scan_files(rows: list[dict[str, Any]]) -> dict[str, datetime]:
-    newest = _newest_scans(rows)
-    replaced_at = defaultdict(list)
-    for row in rows:
-        replaced_at[row["batch_id"]].append(newest[row["scan_id"]]["written_at"])
-    live = {row["batch_id"] for row in newest.values()}
-    return {batch_id: max(times) for batch_id, times in replaced_at.items() if batch_id not in live}
+def _compact_scans(folder: ResultsFolder, keep: timedelta) -> tuple[int, int]:
+    """Merge the runs' files. Gives the number of files deleted, and the number that must wait."""
+    deleted = 0
+    while True:
+        files = {
+            name: parquet.to_rows(
+                parquet.decode(data, STORED["scans"], folder.path(layout.file_path("scans", name)))
+            )
+            for name, data in folder.snapshot("scans").items()
+        }
+        rows = [row for own in files.values() for row in own]
+        rows.sort(key=lambda row: (row["attempt_id"], row["batch_id"]))
+        newest = {row["scan_id"]: row for row in rows}
+        live = {row["batch_id"] for row in newest.values()}
+        due = [
+            folder.path(layout.file_path("scans", name))
+            for name in files.keys() - live
+            if not keep
+            or all(
+                datetime.now(UTC) - newest[row["scan_id"]]["written_at"] >= keep
+                for row in files[name]
+            )
+        ]
+        folder.store.delete(due)
+        deleted += len(due)
+        if len(live) <= 1:
+            return deleted, len(files) - len(live) - len(due)
+        folder.append("scans", list(newest.values()))

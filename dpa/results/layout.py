@@ -1,25 +1,26 @@
-"""Where results files lie and what they are called; docs/results.md describes the format."""
+"""Where results files lie and what they are called; docs/format.md describes the format."""
 
 import re
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 
-from dpa.results.schema import ROW_COUNTS
+from dpa.results.schema import DATED
 
 FORMAT_FILE = "_format.json"
 CAMERAS_FOLDER = "_cameras"
-CALIBRATION_FILE = re.compile(r"[0-9a-f]+\.json")
+RUNS_FOLDER = "_runs"
+FORGOTTEN_FOLDER = "_forgotten"
 
 # Athena projects the dates from FIRST_DAY to a little after today, and sees no others.
 FIRST_DAY = date(2010, 1, 1)
 DAYS_AHEAD = 2
 
 _STAMP = "%Y%m%dT%H%M%S%f"
-_OWN_FILE = re.compile(r"(dt=\d{4}-\d\d-\d\d/)?(\d{8}T\d{12}-[0-9a-f]{12})\.parquet")
+_OWN_FILE = re.compile(r"(?:dt=(\d{4}-\d\d-\d\d)/)?(\d{8}T\d{12}-[0-9a-f]{12})\.parquet")
 
 
-def new_batch_id(existing: Iterable[str]) -> str:
+def new_batch_id(existing: Iterable[str] = ()) -> str:
     """An id that sorts after every existing one, even if another writer's clock ran ahead."""
     moment = datetime.now(UTC)
     if newest := max(existing, default=None):
@@ -33,10 +34,17 @@ def file_path(table: str, batch_id: str, dt: str | None = None) -> str:
     return f"{table}/dt={dt}/{batch_id}.parquet" if dt else f"{table}/{batch_id}.parquet"
 
 
-def batch_of(table: str, path_in_table: str) -> str | None:
-    """The batch that a file belongs to, or None if the product did not write it."""
+def batch_of(table: str, path_in_table: str) -> tuple[str, str | None] | None:
+    """The batch and date that a file belongs to, or None if the product did not write it."""
     own = _OWN_FILE.fullmatch(path_in_table)
-    return own[2] if own and bool(own[1]) == (table in ROW_COUNTS) else None
+    # Format 1 kept `videos` without dates.
+    is_own = own and (table == "videos" or bool(own[1]) == (table in DATED))
+    return (own[2], own[1]) if own and is_own else None
+
+
+def index_folder(video_id: str) -> str:
+    """Where a video's index and looks are kept."""
+    return f"_index/{video_id[:2]}/{video_id}/"
 
 
 def partition_date(recorded_at: datetime | None, scanned_at: datetime) -> str:

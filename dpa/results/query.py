@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,7 +16,8 @@ import pyarrow as pa
 from dpa.errors import DpaError, UsageError
 from dpa.results import layout, parquet
 from dpa.results.folder import ResultsFolder
-from dpa.results.schema import ROW_COUNTS, STORED
+from dpa.results.manifest import Manifest
+from dpa.results.schema import DATED, STORED
 from dpa.results.text import literal
 from dpa.results.views import PUBLIC_VIEWS, view_queries
 from dpa.settings import S3Settings
@@ -30,6 +31,18 @@ def query(out: str | os.PathLike[str], sql: str, s3_settings: S3Settings | None 
     """The rows of a query over the views of a results folder."""
     with connect(out, s3_settings) as connection:
         return run(connection, sql)
+
+
+def read_view(out: str, view: str, dates: Sequence[str], s3_settings: S3Settings) -> pa.Table:
+    """A view's rows under these dates. `scans` has no dates, and comes whole."""
+    if view not in PUBLIC_VIEWS:
+        raise UsageError(f"there is no view {view!r}; the views are {', '.join(PUBLIC_VIEWS)}")
+    # An incident may run on through other dates.
+    with connect(out, s3_settings, None if view == "incidents" else lambda _: dates) as connection:
+        own = (
+            f"WHERE dt IN ({', '.join(map(literal, ['', *dates]))})" if view == "incidents" else ""
+        )
+        return run(connection, f"FROM {view} {own}")
 
 
 def run(connection: duckdb.DuckDBPyConnection, sql: str) -> pa.Table:
@@ -50,11 +63,17 @@ def run(connection: duckdb.DuckDBPyConnection, sql: str) -> pa.Table:
 
 @contextmanager
 def connect(
-    out: str | os.PathLike[str], s3_settings: S3Settings | None = None
+    out: str | os.PathLike[str],
+    s3_settings: S3Settings | None = None,
+    dates: Callable[[Manifest], Iterable[str]] | None = None,
 ) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection with the views, as they stood when it opened. Times are UTC."""
+    """A connection with the views, as they stood when it opened. Times are UTC.
+
+    `dates` limits the views to the dates that it picks.
+    """
     folder = ResultsFolder(out, s3_settings)
     folder.require()
+    manifest = folder.manifest()
     files = _ResultFiles(folder)
     config: dict[str, Any] = {"autoinstall_known_extensions": False}
     if is_s3(folder.uri):
@@ -66,7 +85,9 @@ def connect(
         try:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             connection.register_filesystem(files)
-            _create_views(connection, files)
+            _create_views(
+                connection, files, manifest, list(dates(manifest) if dates else manifest.by_date)
+            )
             yield connection
         except (duckdb.Error, UsageError) as error:
             if files.failure:
@@ -76,28 +97,33 @@ def connect(
             raise DpaError(_one_line(error)) from error
 
 
-def _create_views(connection: duckdb.DuckDBPyConnection, files: "_ResultFiles") -> None:
+def _create_views(
+    connection: duckdb.DuckDBPyConnection,
+    files: "_ResultFiles",
+    manifest: Manifest,
+    dates: list[str],
+) -> None:
     def create_stored(table: str, paths: list[str]) -> None:
-        dated = table in ROW_COUNTS
-        paths = paths or [files.hold_empty(table, "0001-01-01" if dated else None)]
+        # DuckDB reads the first file for its columns, whatever the query's dates.
+        paths = [files.hold_empty(table, "0001-01-01" if table in DATED else None), *paths]
         names = ", ".join(literal(f"{files.protocol}://{path}") for path in paths)
-        partitions = "true, hive_types = {'dt': VARCHAR}" if dated else "false"
+        partitions = "true, hive_types = {'dt': VARCHAR}" if table in DATED else "false"
         connection.execute(
             f"CREATE VIEW stored_{table} AS "
             f"FROM read_parquet([{names}], hive_partitioning = {partitions})"
         )
 
-    views = view_queries()
-    for table in ("videos", "scans"):
-        create_stored(table, files.hold_snapshot(table))
-    connection.execute(f"CREATE TABLE shown_attempts AS {views.pop('shown_attempts')}")
-    # Only the files of shown attempts are opened, so deleting the others disturbs no query.
-    for table, count in ROW_COUNTS.items():
-        batches = f"SELECT DISTINCT batch_id, dt FROM shown_attempts WHERE {count} > 0 ORDER BY ALL"
-        needed = connection.execute(batches).fetchall()
-        create_stored(table, [layout.file_path(table, *batch) for batch in needed])
-    for name, select in views.items():
+    create_stored("scans", files.hold_snapshot("scans"))
+    for table in DATED:
+        create_stored(table, [layout.file_path(table, *b) for b in manifest.batches(table, dates)])
+    for name, select in view_queries().items():
         connection.execute(f"CREATE VIEW {name} AS {select}")
+    # Of all dates, so that a camera with no footage in a period is still known.
+    connection.execute("CREATE TABLE scanned (camera VARCHAR, find VARCHAR, is_dated BOOLEAN)")
+    listings = (each for each in manifest.listings if each.videos > each.markers)
+    if names := {(each.camera, each.find, each.first_s is not None) for each in listings}:
+        rows = (f"({literal(camera)}, {literal(find)}, {dated})" for camera, find, dated in names)
+        connection.execute(f"INSERT INTO scanned VALUES {', '.join(rows)}")
 
 
 class _ResultFiles(fsspec.AbstractFileSystem):
@@ -119,7 +145,7 @@ class _ResultFiles(fsspec.AbstractFileSystem):
 
     def hold_snapshot(self, table: str) -> list[str]:
         files = self._folder.snapshot(table).items()
-        held = {uri.removeprefix(self._folder.path("")): data for uri, data in files}
+        held = {layout.file_path(table, name): data for name, data in files}
         self._held |= {path: self._conformed(path, data) for path, data in held.items()}
         return list(held)
 

@@ -1,8 +1,12 @@
 """The stored tables. This one definition feeds Parquet, Spark, DuckDB and Athena."""
 
+from typing import Any
+
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+Row = dict[str, Any]
+
+FORMAT_VERSION = 2
 
 _TEXT, _REAL, _COUNT, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 _TIME = pa.timestamp("ms", tz="UTC")
@@ -77,6 +81,7 @@ COLUMNS = {
                 "plan_s",
                 "inspect_s",
                 "commit_s",
+                "resolve_s",
             ),
             _REAL,
         ),
@@ -84,21 +89,32 @@ COLUMNS = {
     },
 }
 
-# The tables that are partitioned by date, and the column of `videos` that counts their rows.
+# The tables of details, and the column of `videos` that counts their rows.
 ROW_COUNTS = {"events": "event_rows", "detections": "detection_rows", "timeline": "timeline_rows"}
+DATED = ("videos", *ROW_COUNTS)  # these lie in a folder for each `dt`
 
-_ORDER = {"attempt_id": _TEXT, "batch_id": _TEXT, "written_at": _TIME}
 _BOOKKEEPING = {
     "videos": {
-        "dt": _TEXT,
         "scanned_at": _TIME,
         **dict.fromkeys(ROW_COUNTS.values(), _COUNT),
-        "forgotten": _FLAG,
-        **_ORDER,
+        **dict.fromkeys(("video_id", "content", "content_sample", "question"), _TEXT),
+        "path_time": _TIME,
+        "gone": _FLAG,
+        "attempt_id": _TEXT,
+        "batch_id": _TEXT,
     },
-    "scans": _ORDER,
+    "scans": {"attempt_id": _TEXT, "batch_id": _TEXT, "written_at": _TIME},
     **{table: {"batch_id": _TEXT} for table in ROW_COUNTS},
 }
+_COMMITS = {
+    **dict.fromkeys(("batch_id", "dt", "camera", "find"), _TEXT),
+    **dict.fromkeys(("videos", "markers", *ROW_COUNTS.values()), _COUNT),
+    **dict.fromkeys(("first_uri", "last_uri", "first_name", "last_name"), _TEXT),
+    **dict.fromkeys(("first_s", "last_s", "first_path_s", "last_path_s"), _REAL),
+    "retired": _FLAG,
+    "written_at": _TIME,
+}
 
-# The columns in the files; docs/results.md describes the bookkeeping.
+# The columns in the files; docs/format.md describes the bookkeeping.
 STORED = {table: pa.schema(COLUMNS[table] | _BOOKKEEPING[table]) for table in COLUMNS}
+STORED["commits"] = pa.schema(_COMMITS)

@@ -1,11 +1,13 @@
 """The videos and events that --camera, --since, --until, --hours and --find let through."""
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import duckdb
 
 from dpa.archive.period import Period
+from dpa.results.manifest import Manifest
 from dpa.results.text import counted, literal
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -31,6 +33,17 @@ WHERE windows.closes_us > spans.from_us
 """
 
 
+def dates_of(period: Period, manifest: Manifest, margin_s: float = 0) -> set[str]:
+    """The dates that a selection has to open."""
+    listings = [each for each in manifest.listings if period.has_camera(each.camera)]
+    start_s = period.since.timestamp() - margin_s if period.since else -math.inf
+    end_s = period.until.timestamp() + margin_s if period.until else math.inf
+    # A file of unknown length ends with its camera's next one, which may be before the period.
+    reaching = (each.first_s or 0 for each in listings if each.overlaps(start_s, end_s))
+    start_s = min(reaching, default=start_s) + 0.001
+    return {each.dt for each in listings if each.first_s is None or each.overlaps(start_s, end_s)}
+
+
 def select(
     connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[str] = ()
 ) -> list[str]:
@@ -39,8 +52,8 @@ def select(
     Returns warnings about whatever could make the selected footage look quieter than it was.
     """
     filters = {"camera": period.cameras, "find": find}
-    named = " AND ".join(_one_of(column, names) for column, names in filters.items())
-    connection.execute(_NAMED_VIDEOS.format(named=named))
+    wanted = named(period, find)
+    connection.execute(_NAMED_VIDEOS.format(named=wanted))
 
     videos = "FROM named_videos"
     if period.is_timed:
@@ -53,7 +66,7 @@ def select(
 
     # Naming the dates keeps the files of the others unopened.
     dates = [dt for (dt,) in connection.sql("SELECT DISTINCT dt FROM selected_videos").fetchall()]
-    events = f"FROM events WHERE {named} AND {_one_of('dt', dates or [''])}"
+    events = f"FROM events WHERE {wanted} AND {_one_of('dt', dates or [''])}"
     if period.is_timed:
         spans = f"SELECT *, epoch_us(started_at) AS from_us, epoch_us(ended_at) AS to_us {events}"
         events = f"SELECT * EXCLUDE (from_us, to_us) FROM ({_WITHIN_WINDOWS.format(spans=spans)})"
@@ -65,10 +78,15 @@ def select(
         for warning in _never_scanned(connection, column, names)
     ]
     if period.is_timed:
-        warnings += _unknown_times(connection, named)
+        warnings += _unknown_times(connection, wanted)
     if not dates and not warnings:
         warnings.append("no scanned footage matches, so no events can")
     return warnings + _unread_footage(connection)
+
+
+def named(period: Period, find: Sequence[str]) -> str:
+    """The condition on cameras and classes."""
+    return f"{_one_of('camera', period.cameras)} AND {_one_of('find', find)}"
 
 
 def _one_of(column: str, names: Sequence[str]) -> str:
@@ -98,7 +116,7 @@ def _never_scanned(
 ) -> list[str]:
     if not names:
         return []
-    rows = connection.sql(f"SELECT DISTINCT {column} FROM videos ORDER BY 1").fetchall()
+    rows = connection.sql(f"SELECT DISTINCT {column} FROM scanned ORDER BY 1").fetchall()
     stored = [name for (name,) in rows]
     choices = ", ".join(map(repr, stored[:10])) + (", ..." if stored[10:] else "") or "nothing"
     return [

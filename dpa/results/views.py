@@ -1,4 +1,7 @@
-"""The views, in the SQL that DuckDB and Athena share, over tables named `stored_<table>`."""
+"""The views, in the SQL that DuckDB and Athena share, over tables named `stored_<table>`.
+
+Every window and join is within one `dt`, so that a filter on it reaches the files.
+"""
 
 from collections.abc import Iterable
 
@@ -9,24 +12,34 @@ NAME_JITTER_S = 1.5
 
 PUBLIC_VIEWS = ("videos", "events", "incidents", "detections", "timeline", "scans")
 
+# An engine that lists the files itself also meets those of unfinished and retired batches.
+_COMMITTED = """(
+  SELECT v.* FROM {database}stored_videos AS v
+  JOIN (
+    SELECT dt, batch_id FROM {database}stored_commits WHERE written_at <= {query_start}
+    GROUP BY dt, batch_id HAVING count(retired) = 0
+  ) AS c ON v.dt = c.dt AND v.batch_id = c.batch_id
+)"""
+
 _SHOWN_ATTEMPTS = """\
 SELECT {columns}
 FROM (
-  SELECT *, row_number() OVER (
-    PARTITION BY uri, find
-    ORDER BY
-      CASE WHEN status <> 'failed' AND content_version IS NOT DISTINCT FROM newest_content
-        THEN 0 ELSE 1 END,
-      attempt_id DESC, batch_id DESC
-  ) AS place
+  SELECT *,
+    row_number() OVER (
+      PARTITION BY dt, uri, find
+      ORDER BY CASE WHEN unread THEN 1 ELSE 0 END, attempt_id DESC, batch_id DESC
+    ) AS place,
+    first_value(CASE WHEN unread THEN error END) OVER (
+      PARTITION BY dt, uri, find ORDER BY attempt_id DESC, batch_id DESC
+    ) AS last_error
   FROM (
-    SELECT *, first_value(content_version) OVER (
-      PARTITION BY uri, find ORDER BY attempt_id DESC, batch_id DESC
-    ) AS newest_content
-    FROM {database}stored_videos{committed}
+    SELECT *, status = 'failed' OR covered_s = 0 AS unread,
+      count(gone) OVER (PARTITION BY dt, uri, find ORDER BY attempt_id DESC) AS later_markers
+    FROM {videos} AS stored
   ) AS attempts
+  WHERE later_markers = 0
 ) AS ranked
-WHERE place = 1 AND forgotten IS DISTINCT FROM true"""
+WHERE place = 1"""
 
 _DETAILS = """\
 SELECT {columns}
@@ -38,8 +51,7 @@ JOIN {database}shown_attempts AS v
 # two files is bridged. An event of unknown time has no gap, and stays alone.
 _INCIDENTS = """\
 WITH gaps AS (
-  SELECT e.camera, e.find, e.uri, e.start_s, e.end_s, e.started_at, e.ended_at, e.confidence,
-    e.dt, coalesce(e.merge_gap_s, 0) + {jitter} AS bridged_s,
+  SELECT e.*, coalesce(e.merge_gap_s, 0) + {jitter} AS bridged_s,
     row_number() OVER ({by_time}) AS place,
     lag(e.uri) OVER ({by_time}) AS previous_uri,
     date_diff('millisecond',
@@ -50,17 +62,28 @@ WITH gaps AS (
 ), numbered AS (
   SELECT *,
     sum(CASE WHEN gap_s < 0 OR (uri <> previous_uri AND gap_s <= bridged_s) THEN 0 ELSE 1 END)
-      OVER (PARTITION BY camera, find ORDER BY place) AS incident
+      OVER (PARTITION BY {series} ORDER BY place) AS incident
   FROM gaps
 )
 SELECT camera, find, min(started_at) AS started_at, max(ended_at) AS ended_at,
   coalesce(date_diff('millisecond', min(started_at), max(ended_at)) / 1e3, max(end_s - start_s))
     AS duration_s,
   count(*) AS events, max(confidence) AS confidence,
-  min_by(uri, place) AS uri, min_by(start_s, place) AS start_s, min_by(dt, place) AS dt
-FROM numbered
-GROUP BY camera, find, incident"""
-_BY_TIME = "PARTITION BY e.camera, e.find ORDER BY e.started_at, e.uri, e.start_s"
+  min_by(uri, place) AS uri, min_by(start_s, place) AS start_s, {dt} AS dt
+FROM {joined}
+GROUP BY {series}, incident"""
+
+# Each date is `home` to the incidents that begin on it, and sees the dates on both sides. If one
+# came from the day before, that day has its events of this date, and this one those of the next.
+_BESIDE_HOME = """\
+SELECT *, CAST(date_add('day', {days}, CAST(dt AS date)) AS varchar) AS home
+FROM {database}gapped_events"""
+_AT_HOME = """(
+  SELECT *, min(dt) OVER (PARTITION BY home, camera, find, incident) AS first_dt,
+    bool_or(dt = home) OVER (PARTITION BY home, camera, find, incident) AS is_here
+  FROM numbered
+) AS placed
+WHERE is_here AND (first_dt = home OR dt > home)"""
 
 _SCANS = """\
 SELECT {columns}
@@ -73,29 +96,37 @@ FROM (
 WHERE place = 1"""
 
 
-def view_queries(database: str = "", query_start: str | None = None) -> dict[str, str]:
-    """Each view's query, in an order in which they can be created. `database` prefixes names.
-
-    An engine that may list a batch's details before they are written, and its `videos` file
-    after, passes its expression for when the query began. Later batches are then left out.
-    """
-    video_columns = [*COLUMNS["videos"], "scanned_at", "dt"]
-    committed = f"\n    WHERE written_at <= {query_start}" if query_start else ""
-    details = {table: _details(table, database) for table in ROW_COUNTS}
-    events_with_gap = _details("events", database, "v.merge_gap_s").replace("\n", "\n    ")
+def view_queries(database: str = "", videos: str = "stored_videos") -> dict[str, str]:
+    """Each view's query, in an order in which they can be created. `database` prefixes names."""
+    video_columns = [*COLUMNS["videos"], "scanned_at", "dt", "last_error"]
+    shown_columns = _names([*video_columns, *ROW_COUNTS.values(), "batch_id"])
+    every_event = f"SELECT * FROM {database}gapped_events"
     return {
-        "shown_attempts": _SHOWN_ATTEMPTS.format(
-            columns=_names([*video_columns, *ROW_COUNTS.values(), "batch_id"]),
-            committed=committed,
-            database=database,
-        ),
+        "shown_attempts": _SHOWN_ATTEMPTS.format(columns=shown_columns, videos=videos),
         "videos": f"SELECT {_names(video_columns)}\nFROM {database}shown_attempts",
-        **details,
-        "incidents": _INCIDENTS.format(
-            events=events_with_gap, jitter=NAME_JITTER_S, by_time=_BY_TIME
-        ),
+        **{table: _details(table, database) for table in ROW_COUNTS},
+        "gapped_events": _details("events", database, "v.merge_gap_s"),
+        "incidents": _incidents(every_event, "camera, find", "min_by(dt, place)", "numbered"),
         "scans": _SCANS.format(columns=_names(COLUMNS["scans"]), database=database),
     }
+
+
+def athena_queries(database: str) -> dict[str, str]:
+    """The same views, but for incidents, which a filter on `dt` must prune too."""
+    now = "CAST(current_timestamp AT TIME ZONE 'UTC' AS timestamp)"
+    views = view_queries(database, _COMMITTED.format(database=database, query_start=now))
+    near = "\nUNION ALL\n".join(_BESIDE_HOME.format(days=n, database=database) for n in (-1, 0, 1))
+    return views | {
+        "incidents": _incidents(near, "home, camera, find", "home", _AT_HOME),
+        "unpruned_incidents": views["incidents"],
+    }
+
+
+def _incidents(events: str, series: str, dt: str, joined: str) -> str:
+    by_time = f"PARTITION BY {series} ORDER BY started_at, uri, start_s"
+    return _INCIDENTS.format(
+        events=events, series=series, by_time=by_time, jitter=NAME_JITTER_S, dt=dt, joined=joined
+    )
 
 
 def _details(table: str, database: str, *extra: str) -> str:

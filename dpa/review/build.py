@@ -3,13 +3,17 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from dpa.archive.period import Period
-from dpa.engine.guard import Failure
-from dpa.engine.local import LocalEngine
+from dpa.engine.guard import Guard
+from dpa.engine.workers import Workers, available_cores
+from dpa.errors import Failure
+from dpa.results.manifest import DAY_S
 from dpa.results.query import connect
+from dpa.results.selection import dates_of
 from dpa.results.text import counted
 from dpa.review.content import Content, read_content
 from dpa.review.folder import ReportFolder, media_names
@@ -39,7 +43,8 @@ def write_report(
 ) -> Report:
     """Write a static report into a local folder. on_progress hears of each share finished."""
     folder = ReportFolder(to)
-    with connect(out, settings.s3) as connection:
+    # With the days around the period, into which its incidents may run.
+    with connect(out, settings.s3, partial(dates_of, period, margin_s=DAY_S)) as connection:
         content = read_content(connection, period, find)
     jobs = _source_jobs(content, folder.media, settings, clips)
     with folder.replacing():
@@ -79,10 +84,17 @@ def _source_jobs(
 def _render_sources(
     jobs: list[SourceJob], settings: Settings, on_progress: Callable[[float], None] | None
 ) -> dict[int, Media]:
-    with LocalEngine(settings.workers, settings.stall_timeout_s) as engine:
-        results = engine.map(render_source, jobs, [len(job.subjects) for job in jobs], on_progress)
+    jobs = sorted(jobs, key=lambda job: -len(job.subjects))
+    guards = [Guard() for _ in range(settings.workers or available_cores())]
+    events = sum(len(job.subjects) for job in jobs)
+    finished = []
+    with Workers(guards, settings.stall_timeout_s) as workers:
+        for place, result in workers.side_by_side(partial(workers.call, render_source), jobs):
+            finished.append((jobs[place], result))
+            if on_progress:
+                on_progress(len(jobs[place].subjects) / events)
     media: dict[int, Media] = {}
-    for job, result in zip(jobs, results, strict=True):
+    for job, result in finished:
         numbers = [subject.number for subject in job.subjects]
         if isinstance(result, Failure):
             for number in numbers:  # a crash may have cut any of them short

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dpa.archive.period import Period
 from dpa.detectors.interface import Box
-from dpa.results.selection import select
+from dpa.results.selection import named, select
 from dpa.results.text import literal
 from dpa.review.footage import Footage, read_footage
 
@@ -86,7 +86,7 @@ def read_content(
     boxes = defaultdict(list)
     for number, *box in connection.sql(_BOXES).fetchall():
         boxes[number].append(Box(*box))
-    lanes = "SELECT DISTINCT camera, find FROM named_videos WHERE recorded_at IS NOT NULL"
+    lanes = f"SELECT DISTINCT camera, find FROM scanned WHERE is_dated AND {named(period, find)}"
     return Content(
         period,
         connection.sql("FROM report_events ORDER BY number").to_arrow_table(),

@@ -11,9 +11,8 @@ from dpa.scene.blobs import LEAST_TOLERANCE, Comparison, strength_of
 from dpa.scene.light import LEVEL, fit_light, residual
 from dpa.scene.sway import drift, landmarks
 
-_LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[
-    :, None, None
-]  # luma, chroma, chroma
+# For luma and the two planes of chroma.
+_LEAST_TOLERANCE = np.array([LEAST_TOLERANCE, 8, 8], np.uint8)[:, None, None]
 _MOST_TOLERANCE = np.array([100, 30, 30], np.uint8)[:, None, None]
 _SPREADS = 5.0  # tolerance over a pixel's mean departure: four sigmas
 # Of the local contrast: edges shimmer with vibration, focus and compression.

@@ -1,5 +1,6 @@
 """From a foreground mask to objects: opening, closing and connected components."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,8 @@ _SHARP_RATIO = 0.22  # or this share of the brightness, in the dark and on restl
 _SHARP_LEVELS = 12.0
 _DARK = 32.0  # grey levels added before taking ratios
 _MOST_BLOBS = 100
+_GRID = 32
+_MIDDLES = (np.arange(_GRID) + 0.5) / _GRID
 
 
 class Comparison(NamedTuple):
@@ -42,6 +45,35 @@ class Blob(NamedTuple):
     area: float
     score: float
     box: tuple[float, float, float, float]
+    shape: str  # in hex, the bits of a grid over the box: whether each cell's middle is in it
+
+    def within(self, region: np.ndarray | None) -> "Blob | None":
+        """What remains of it in a camera's watched pixels, if that would be a blob by itself."""
+        if region is None:
+            return self
+        (height, width), (x, y, w, h) = region.shape, self.box
+        cells = np.unpackbits(np.frombuffer(bytes.fromhex(self.shape), np.uint8)).reshape(_GRID, -1)
+        rows = ((y + h * _MIDDLES) * height).astype(int).clip(0, height - 1)
+        columns = ((x + w * _MIDDLES) * width).astype(int).clip(0, width - 1)
+        kept = cells & region[rows[:, None], columns]
+        share = float(kept.sum() / cells.sum())
+        if share == 1:
+            return self
+        odds = share * self.score, 1 - self.score  # its mass over the least mass
+        if odds[0] <= odds[1]:
+            return None
+        left, top, across, down = (edge / _GRID for edge in cv2.boundingRect(kept))
+        box = x + w * left, y + h * top, w * across, h * down
+        return Blob(self.area * share, odds[0] / sum(odds), box, "")
+
+
+def blob_of(pixels: np.ndarray, box: Sequence[int], size: Sequence[int], score: float) -> Blob:
+    """From the mask of a box (x, y, w, h), in a picture of a size (height, width)."""
+    (x, y, w, h), (height, width) = box, size
+    cells = pixels[(h * _MIDDLES).astype(int)[:, None], (w * _MIDDLES).astype(int)]
+    shape = np.packbits(cells | (not cells.any())).tobytes().hex()
+    area = np.count_nonzero(pixels) / (height * width)
+    return Blob(float(area), score, (x / width, y / height, w / width, h / height), shape)
 
 
 @njit(cache=True)
@@ -89,9 +121,11 @@ def find_blobs(mask: np.ndarray, comparison: Comparison) -> list[Blob]:
         if is_swaying(planes, expected, labels, label, (x, y, w, h), area):
             swaying += 1
             continue
-        box = x / width, y / height, w / width, h / height
+        pixels = labels[y : y + h, x : x + w] == label
         depth = min(x + w, y + h, width - x, height - y)
-        blobs.append((Blob(area / mask.size, mass / (mass + _LEAST_MASS), box), depth))
+        blobs.append(
+            (blob_of(pixels, (x, y, w, h), mask.shape, mass / (mass + _LEAST_MASS)), depth)
+        )
     # A sliver at the border may have swayed in from outside, the more so if others have moved.
     least_depth = min(DRIFT + 2 if swaying >= 2 else SWAY, min(width, height) // 8)
     return [blob for blob, depth in blobs if depth >= least_depth]

@@ -28,13 +28,12 @@ def learn_epochs(
     picture: Pictures,
     times_s: np.ndarray,
     sources: np.ndarray,
-    region: np.ndarray | None,
     stationary_s: float,
 ) -> list[Epoch]:
     """`sources` labels each picture with its original size: a change blurs or sharpens it."""
     if not len(times_s):
         return []
-    watched = _watched(picture, times_s, region)
+    watched = _watched(picture, times_s)
     watched_cells = thumbnail(cv2.merge([watched] * 3)) == 255
     # With long pauses closed, so that the footage on both sides is learned together.
     clock_s = np.diff(times_s, prepend=times_s[0]).clip(0, _LONGEST_STEP_S).cumsum()
@@ -66,10 +65,8 @@ def learn_epochs(
     return epochs
 
 
-def _watched(picture: Pictures, times_s: np.ndarray, region: np.ndarray | None) -> np.ndarray:
+def _watched(picture: Pictures, times_s: np.ndarray) -> np.ndarray:
     watched = np.full(picture(0).shape[:2], 255, np.uint8)
-    if region is not None:
-        watched[~region] = 0
     pairs = [
         (
             cv2.cvtColor(picture(i), cv2.COLOR_RGB2GRAY),

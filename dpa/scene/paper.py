@@ -1,17 +1,18 @@
-"""Chen et al.'s cheap features (sections 5.2 and 5.3), each as a share of the picture."""
+"""Chen et al.'s cheap features (sections 5.2 and 5.3): each is the area of its largest blob."""
 
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
-from dpa.scene.blobs import components
+from dpa.scene.blobs import Blob, blob_of, components
 
 _DIFFERENCE_THRESHOLD = 10
 _FOREGROUND = 255  # the mixture marks shadows with a lower value
+_MOST_COMPONENTS = 8  # enough that regions leave the largest watched one among them
 
-# Takes each sample's RGB picture in turn, and the watched pixels if the camera has regions.
-Feature = Callable[[np.ndarray, np.ndarray | None], float]
+# Takes each sample's RGB picture in turn. It has nothing to say of the first.
+Feature = Callable[[np.ndarray], list[Blob] | None]
 
 
 class FrameDifference:
@@ -20,29 +21,33 @@ class FrameDifference:
     def __init__(self) -> None:
         self._previous: np.ndarray | None = None
 
-    def __call__(self, picture: np.ndarray, watched: np.ndarray | None) -> float:
+    def __call__(self, picture: np.ndarray) -> list[Blob] | None:
         before, self._previous = self._previous, cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         if before is None:
-            return np.nan
+            return None
         changed = cv2.absdiff(before, self._previous) > _DIFFERENCE_THRESHOLD
-        return np.count_nonzero(changed if watched is None else changed & watched) / changed.size
+        x, y, w, h = box = cv2.boundingRect(changed.view(np.uint8))
+        return [blob_of(changed[y : y + h, x : x + w], box, changed.shape, 1.0)] if w else []
 
 
 class LargestComponent:
-    """The largest foreground component of Zivkovic's mixture, updated on every sample."""
+    """The foreground components of Zivkovic's mixture, updated on every sample."""
 
     def __init__(self) -> None:
         self._mixture = cv2.createBackgroundSubtractorMOG2()
         self._started = False
 
-    def __call__(self, picture: np.ndarray, watched: np.ndarray | None) -> float:
+    def __call__(self, picture: np.ndarray) -> list[Blob] | None:
         foreground = self._mixture.apply(picture) == _FOREGROUND
         started, self._started = self._started, True
         if not started:
-            return np.nan
-        mask = foreground if watched is None else foreground & watched
-        _, statistics = components(mask.view(np.uint8))
-        return statistics[1:, cv2.CC_STAT_AREA].max(initial=0) / mask.size
+            return None
+        labels, statistics = components(foreground.view(np.uint8))
+        blobs = []
+        for label in 1 + np.argsort(-statistics[1:, cv2.CC_STAT_AREA])[:_MOST_COMPONENTS]:
+            x, y, w, h = box = statistics[label, :4].tolist()
+            blobs.append(blob_of(labels[y : y + h, x : x + w] == label, box, labels.shape, 1.0))
+        return blobs
 
 
 ON_EVERY_SAMPLE: dict[str, Callable[[], Feature]] = {

@@ -23,7 +23,7 @@ class Epoch:
     start_s: float
     end_s: float
     background: Background
-    watched: np.ndarray  # 255 inside the camera's regions and outside its clock, else 0
+    watched: np.ndarray  # 0 on a burned-in clock, else 255
     snapshots: list[np.ndarray] = field(default_factory=list)  # residuals of empty pictures
 
 

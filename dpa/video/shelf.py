@@ -1,11 +1,14 @@
 """Pictures kept for later: in memory while they are few, then in a temporary file."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO
 
 import numpy as np
+
+from dpa.errors import MachineError
 
 _IN_MEMORY = 128 << 20
 
@@ -28,8 +31,12 @@ class Shelf:
         if len(self._held) * picture.nbytes < _IN_MEMORY:
             self._held[number] = picture
         else:
-            self._offsets[number] = self._file.seek(0, os.SEEK_END)
-            self._file.write(picture.data)
+            try:
+                self._offsets[number] = self._file.seek(0, os.SEEK_END)
+                self._file.write(picture.data)
+                self._file.flush()
+            except OSError as error:
+                raise MachineError(f"cannot use the temporary folder: {error.strerror}") from None
 
     def __getitem__(self, number: int) -> np.ndarray:
         if number in self._held:
@@ -41,4 +48,5 @@ class Shelf:
     def close(self) -> None:
         self._held.clear()
         if self._offsets:
-            self._file.close()
+            with suppress(OSError):  # what a full disk refused is not needed any more
+                self._file.close()

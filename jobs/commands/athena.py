@@ -48,13 +48,16 @@ def athena(
     first = first_day.date() if first_day else FIRST_DAY
     statements = ddl.statements(folder.uri, database, first)
     if first_day:
-        earliest = min((dt for one in folder.attempts() if (dt := one.dt)), default=str(first))
+        earliest = min(folder.manifest().by_date, default=str(first))
         if earliest < str(first):
             raise UsageError(f"--first-day {first} would hide results, which begin on {earliest}")
     if not apply:
         typer.echo("\n\n".join(f"{statement};" for statement in statements))
+        typer.echo("Results of dpa 1.0 show in these views after one scan or compact.", err=True)
         return
     folder.require()
+    if folder.version() == 1:
+        folder.prepare()
     client = aws.client("athena", s3.region, retries={"mode": "standard", "total_max_attempts": 5})
     ddl.apply(client, statements, workgroup, query_output)
     typer.echo(f"The views are ready in the Athena database {database}.", err=True)

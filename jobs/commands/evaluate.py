@@ -66,10 +66,11 @@ def evaluate(
 ) -> None:
     """Compare the planners on your footage, or on a trace."""
     from dpa.evaluation.cases import read_trace, trace_cases, with_flips
-    from dpa.evaluation.comparison import fitted_models, plan_trials
+    from dpa.evaluation.comparison import plan_trials
     from dpa.evaluation.output import RESULTS, write_scores
     from dpa.evaluation.trial import run_trial
     from dpa.planners.choices import cheap_feature_for
+    from dpa.planners.fitted import fitted_models
     from dpa.settings import load_settings
 
     if bool(sources) == (trace is not None):
@@ -82,7 +83,8 @@ def evaluate(
         raise UsageError(f"--flip {flip:g}: expected a share between 0 and 1, like 0.1")
     settings = load_settings(config, find=find, detector=detector, model=model, chain=chain)
     trials = plan_trials(settings, listed(planner), listed(budget))
-    fitted = [fitted_models(trial) for trial in trials]
+    for trial in trials:
+        fitted_models(trial)  # a file that does not fit is refused before any footage is read
     if trace is not None:
         if len(settings.find) > 1:
             raise UsageError(f"a trace holds one class, but --find names {len(settings.find)}")
@@ -103,8 +105,8 @@ def evaluate(
     cases = with_flips(cases, flip)
     typer.echo(f"{'planner':15}{'budget':>8}{'calls':>8}{'frame error':>13}{'recall':>8}{'AP':>7}")
     scores = []
-    for trial, models in zip(trials, fitted, strict=True):
-        scores.append(run_trial(cases, trial, models))
+    for trial in trials:
+        scores.append(run_trial(cases, trial))
         typer.echo(_line(scores[-1]))
     try:
         write_scores(scores, folder)

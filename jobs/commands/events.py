@@ -1,6 +1,7 @@
 """dpa events"""
 
 import sys
+from functools import partial
 
 import typer
 
@@ -23,12 +24,12 @@ def events(
     from dpa.archive.period import Period
     from dpa.results.output import write_rows
     from dpa.results.query import connect, run
-    from dpa.results.selection import select
+    from dpa.results.selection import dates_of, select
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find)
     period = Period.parse(camera, since, until, hours, tz)
-    with connect(out, settings.s3) as connection:
+    with connect(out, settings.s3, partial(dates_of, period)) as connection:
         warnings = select(connection, period, settings.find if find else ())
         rows = run(connection, "FROM selected_events ORDER BY started_at, uri, start_s, find")
     write_rows(rows, form, sys.stdout)

@@ -13,6 +13,7 @@ Before = Annotated[
 ]
 Zone = Annotated[str | None, typer.Option("--tz", metavar="ZONE", help="The zone of --before.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Let these videos be scanned again.")]
 
 
 def forget(
@@ -21,12 +22,14 @@ def forget(
     camera: Cameras = None,
     tz: Zone = None,
     dry_run: DryRun = False,
+    undo: Undo = False,
     config: Config = None,
 ) -> None:
-    """Remove results for good, by date, camera or both. The videos are not touched."""
+    """Remove results for good, by date, camera or both. Scans then pass those videos by."""
     from dpa.archive.period import Period
     from dpa.results.folder import ResultsFolder
     from dpa.results.forget import forget as forget_results
+    from dpa.results.forget import undo_forget
     from dpa.results.text import counted
     from dpa.settings import load_settings
 
@@ -35,6 +38,10 @@ def forget(
     except UsageError as error:
         raise UsageError(str(error).replace("--since", "--before", 1)) from None
     folder = ResultsFolder(out, load_settings(config).s3)
+    if undo:
+        videos = counted(undo_forget(folder, kept.since, kept.cameras, dry_run), "forgotten video")
+        typer.echo(f"{'Would let' if dry_run else 'Let'} {videos} be scanned again.", err=True)
+        return
     done = forget_results(folder, kept.since, kept.cameras, dry_run)
     verb = "Would forget" if dry_run else "Forgot"
     notes = [f"{verb} {counted(done.videos, 'video')} and {counted(done.events, 'event')}."]

@@ -1,5 +1,6 @@
 """dpa scan"""
 
+from contextlib import ExitStack
 from functools import partial
 from typing import Annotated
 
@@ -34,6 +35,9 @@ def scan(
     planner: Annotated[str | None, text_option("--planner", "NAME", _PLANNERS)] = None,
     detector: Detector = None,
     model: Model = None,
+    threshold: Annotated[
+        float | None, text_option("--threshold", "X", "The lowest score that counts, from 0 to 1.")
+    ] = None,
     chain: Annotated[str | None, text_option("--chain", "FILE", "A model from dpa fit.")] = None,
     engine: Annotated[
         str | None, text_option("--engine", "NAME", "auto (default), spark or local.")
@@ -47,6 +51,9 @@ def scan(
     until: Until = None,
     hours: Hours = None,
     tz: Tz = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Make the index and this detector's looks again.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would be scanned, and stop.")
     ] = False,
@@ -54,31 +61,46 @@ def scan(
         bool, typer.Option("--list-skipped", help="List the files that are not taken for videos.")
     ] = False,
 ) -> None:
-    """Find events in videos. A second run scans only what is new or changed."""
-    from dpa.archive.period import Period
-    from dpa.settings import load_settings
-    from dpa.stages.scan import ArchiveScan
-    from jobs import summary
-    from jobs.engines import open_engine
+    """Find events in videos. A second run pays only for what is new or changed."""
+    from dpa.engine.guard import Guard
+    from dpa.engine.kernel_cache import make_room_for_kernels
+    from dpa.warm_up import warm_up
+    from udfs.session import is_submitted
 
-    settings = load_settings(
-        config,
-        find=find,
-        budget=budget,
-        planner=planner,
-        detector=detector,
-        model=model,
-        chain=chain,
-        engine=engine,
-        workers=workers,
-    )
-    period = Period.parse(camera, since, until, hours, tz)
-    archive = ArchiveScan(sources, out, settings, period)
-    summary.show_discovery(archive, dry_run, list_skipped)
-    if dry_run:
-        return
-    with summary.progress_bar(len(archive.pending)) as on_progress:
-        outcome = archive.run(partial(open_engine, settings), on_progress)
-    summary.show_outcome(archive, outcome, settings, period, out, config)
+    with ExitStack() as stack:
+        worker = Guard(1, warm_up)
+        stack.callback(worker.stop)
+        if not dry_run and engine != "spark" and not is_submitted():
+            make_room_for_kernels()
+            worker.start()  # its imports are half of a short scan, so they run beside ours
+
+        from dpa.archive.period import Period
+        from dpa.run.backlog import Backlog
+        from dpa.run.scan import Scan
+        from dpa.settings import load_settings
+        from jobs import summary
+        from udfs.choice import open_engine
+
+        settings = load_settings(
+            config,
+            find=find,
+            budget=budget,
+            planner=planner,
+            detector=detector,
+            model=model,
+            threshold=threshold,
+            chain=chain,
+            engine=engine,
+            workers=workers,
+        )
+        backlog = Backlog(
+            sources, out, settings, Period.parse(camera, since, until, hours, tz), redo
+        )
+        summary.show_backlog(backlog, dry_run, list_skipped)
+        if dry_run:
+            return
+        with summary.progress_bar(len(backlog.pending)) as on_progress:
+            outcome = Scan(backlog, on_progress).run(partial(open_engine, started=worker))
+    summary.show_outcome(backlog, outcome, out, config)
     if outcome.troubled:
         raise typer.Exit(3)

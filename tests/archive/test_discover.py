@@ -85,7 +85,7 @@ def test_every_way_of_reaching_a_file_gives_the_same_recording(tmp_path):
     (tmp_path / "nvr/loop").symlink_to(tmp_path)
     ways = [name, "nvr/2026-12-01/08/gate", "nvr", "", "**/*.mp4", "nvr/2026-*", "n?r/2*/*/*/*.mp4"]
     expected = look(*(tmp_path / way for way in ways)).recordings
-    assert [one[1:] for one in expected] == [("gate", utc("2026-12-01T08:00"), "path")]
+    assert [one[1:4] for one in expected] == [("gate", utc("2026-12-01T08:00"), "path")]
     for way in ways:
         assert look(tmp_path / way).recordings == expected
 

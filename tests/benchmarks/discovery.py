@@ -10,25 +10,19 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 from dpa.archive.period import Period
-from dpa.engine.guard import Failure
+from dpa.engine.local import LocalEngine
+from dpa.errors import VideoError
+from dpa.run.backlog import Backlog
+from dpa.run.scan import Scan
 from dpa.settings import Settings
-from dpa.stages.scan import ArchiveScan
 from tests.rig.archive import name_at
 from tests.rig.minio import environment, minio_server
 from tests.rig.proxy import Proxy
 
 CAMERAS = 100
-
-
-class RefusingEngine:
-    """Gives every video a row without reading it, so that a rerun has results to compare with."""
-
-    name, shares_disk = "none", True
-
-    def map(self, function, jobs, *_):
-        return [Failure("not a video", passing=False)] * len(jobs)
 
 
 def fill(minio, count):
@@ -67,8 +61,10 @@ def main(counts):
             source, out = fill(minio, count)
             first = measure(minio, source, "--out", out, "--dry-run")
             print(f"| {count:,} | all new, `--dry-run` | {first} |", flush=True)
-            archive = ArchiveScan([source], out, Settings(), Period())
-            archive.run(lambda _: nullcontext(RefusingEngine()), lambda *_: None)
+            # Each object gets a row, so that a rerun has results to compare with.
+            with patch("dpa.ask.anchoring.open_piece", side_effect=VideoError("not a video")):
+                backlog = Backlog([source], out, Settings(), Period())
+                Scan(backlog).run(lambda _: nullcontext(LocalEngine()))
             print(f"| {count:,} | nothing new | {measure(minio, source, '--out', out)} |")
 
 

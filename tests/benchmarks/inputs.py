@@ -11,6 +11,7 @@ from pathlib import Path
 
 import av
 
+from dpa.results.filing import file_attempts
 from dpa.results.folder import ResultsFolder
 from tests import clips
 
@@ -140,6 +141,15 @@ def stored_events(work):
                     span["started_at"] = start + timedelta(seconds=start_s)
                     span["ended_at"] = start + timedelta(seconds=start_s + 9)
                     rows["events"].append(video | span)
-            folder.commit(rows)
+            folder.commit(file_attempts(folder, folder.new_id(), rows, {}))
 
     return made(work / "million", make)
+
+
+def history(work, videos):
+    """Made-up results of format 1, as nightly scans of 20 cameras would leave them."""
+    tool = [sys.executable, SHARED / "tools/make_history.py"]
+    return made(
+        work / f"history-{videos}",
+        lambda out: subprocess.run([*tool, out, str(videos)], check=True),
+    )

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import dpa
-from tests.benchmarks import inputs, runners
+from tests.benchmarks import follow_ups, history, inputs, runners
 from tests.benchmarks.inputs import DATA
 from tests.benchmarks.runners import CORES, DPA, ROOT, Timing, plain_decode, run, scan, timed
 from tests.rig import minio
@@ -181,7 +181,21 @@ def stored(options):
             show(title, Timing(timed(DPA, name, out, *arguments)))
 
 
-COMPARISONS = {each.__name__: each for each in (small, archive, dense, s3, shapes, stored, person)}
+def again(options):
+    """Follow-ups: their costs on one hour, and their times on ten."""
+    follow_ups.costs(one_hour(options)[0], options.work)
+    follow_ups.times(ten_hours(options)[0], options.work)
+
+
+def years(options):
+    """2,880 stored videos against a million."""
+    history.compare(options.work)
+
+
+COMPARISONS = {
+    each.__name__: each
+    for each in (small, archive, again, years, dense, s3, shapes, stored, person)
+}
 
 
 def main():

@@ -26,9 +26,9 @@ def main(videos, options):
     source = bucket.removeprefix("s3:/") + "/videos/"
     requests, moved, phase = Counter(), Counter(), "survey"
     for request in proxy.requests:
-        if request.method == "GET" and "/_work/" in request.path:
-            phase = "later fetches"  # no stage reads a work file until every survey is over
-        kind = phase if request.path.startswith(source) else "listings, work files and results"
+        if request.method == "GET" and "/_index/" in request.path:
+            phase = "later fetches"  # no stage reads an index until every survey is over
+        kind = phase if request.path.startswith(source) else "listings, indexes and results"
         requests[kind] += 1
         moved[kind] += sum(request.sent) + int(request.headers.get("content-length", 0))
     print(f"| Traffic | Requests | MB | Share of {size / 1e6:.0f} MB |\n" + "| --- " * 4 + "|")

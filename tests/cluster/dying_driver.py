@@ -15,7 +15,7 @@ heard = []
 def on_progress(stage, _):
     # A stage reports as it starts, and then after each job.
     heard.append(stage)
-    in_wave_two = "inspect" in heard and "survey" in heard[heard.index("inspect") :]
+    in_wave_two = "resolve" in heard and "survey" in heard[heard.index("resolve") :]
     if in_wave_two and heard[-2:] == [fatal_stage] * 2:
         os.kill(os.getpid(), signal.SIGKILL)
 

@@ -85,7 +85,7 @@ def test_short_files_share_tasks_and_parquet_files(site, cluster, minio, bucket,
     minio.upload(tmp_path / "many", site.source)
     driver = site.submit(cluster).wait()
     assert 4 <= max(tasks_by_stage(driver)) <= 40
-    assert len(list(site.out.rglob("*.parquet"))) == 5  # one for each table
+    assert len(list(site.out.rglob("*.parquet"))) <= 2 + 2 * 4  # for each table, one a core
     assert select(site.out, "SELECT count(*) AS n FROM events") == [{"n": 200}]
 
 

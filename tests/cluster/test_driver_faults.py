@@ -14,7 +14,8 @@ pytestmark = pytest.mark.cluster
 
 # Two waves, each with part of a camera, and a budget, so that every stage runs.
 BUDGET, WAVES = ("--budget", 90), "wave_videos = 4"
-FIRST_WAVE, SECOND_WAVE = list(EVENTS)[:4], list(EVENTS)[4:]
+SECOND_WAVE = [name for name in EVENTS if name.endswith("080100.mp4")]
+FIRST_WAVE = [name for name in EVENTS if name not in SECOND_WAVE]
 KILLED = -signal.SIGKILL
 
 
@@ -44,7 +45,7 @@ def check_rerun(site, proxy, rows, clean_rows, minio):
         assert all(row in clean_rows(*BUDGET, config=WAVES)["events"] for row in rows()["events"])
         proxy.requests.clear()
         rerun().wait()
-        assert videos_read(proxy) == redone
+        assert set(videos_read(proxy)) <= set(redone)  # less what was stored before the kill
         assert rows() == clean_rows(*BUDGET, config=WAVES)
         totals = select(site.out, "SELECT videos FROM scans WHERE videos > 0", minio.settings)
         assert totals == [{"videos": len(EVENTS)}]
@@ -52,12 +53,14 @@ def check_rerun(site, proxy, rows, clean_rows, minio):
     return check
 
 
-@pytest.mark.parametrize("stage", ["survey", "anchor", "calibrate", "plan", "inspect"])
+@pytest.mark.parametrize("stage", ["survey", "anchor", "calibrate", "plan", "inspect", "resolve"])
 def test_killed_in_each_stage(site, proxy, check_rerun, stage):
     program = [Path(__file__).with_name("dying_driver.py"), stage]
     site.scan(*BUDGET, config=WAVES, program=program).wait(KILLED)
     proxy.wait_until_idle()
     check_rerun(lambda: site.scan(*BUDGET, config=WAVES), SECOND_WAVE)
+    if stage == "resolve":
+        assert not videos_read(proxy)
 
 
 @pytest.mark.parametrize(
@@ -65,11 +68,15 @@ def test_killed_in_each_stage(site, proxy, check_rerun, stage):
     [
         ("PUT", "_runs", 1, list(EVENTS)),
         ("PUT", "events", 1, list(EVENTS)),
-        ("PUT", "videos", 1, SECOND_WAVE),
-        ("DELETE", "_work", 1, SECOND_WAVE),
+        ("PUT", "_index", 1, list(EVENTS)),
+        ("PUT", "_index", 10, list(EVENTS)),
+        ("PUT", "videos", 1, list(EVENTS)),
+        ("PUT", "_runs", 2, list(EVENTS)),
+        ("PUT", "commits", 1, SECOND_WAVE),
         ("PUT", "_runs", 3, SECOND_WAVE),
         ("PUT", "timeline", 2, SECOND_WAVE),
-        ("PUT", "videos", 2, []),
+        ("PUT", "_runs", 4, SECOND_WAVE),
+        ("PUT", "commits", 2, []),
         ("PUT", "scans", 1, []),
         ("PUT", "_cameras", 1, []),
     ],

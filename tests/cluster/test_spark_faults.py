@@ -85,7 +85,7 @@ def test_objects_replaced_and_deleted_mid_scan(site, proxy, cluster, minio, buck
         minio.client.put_object(**victim, Body=first)
 
     def change_them_after_the_survey(request):
-        if request.method == "GET" and request.path.endswith(".anchors"):
+        if request.method == "GET" and ".anchors." in request.path:
             minio.client.put_object(**replaced, Body=other)
             minio.client.delete_object(**deleted)
 

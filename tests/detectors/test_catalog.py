@@ -101,7 +101,7 @@ def test_a_fingerprint_follows_content_and_not_place(truth):
     assert prepare(detector=f"labels:{truth}").fingerprint != spec.fingerprint
 
 
-def test_a_worker_loads_once_and_serves_the_lowest_threshold(truth):
+def test_a_worker_loads_once_whatever_the_classes_and_thresholds(truth):
     spec = prepare(detector=f"labels:{truth}", threshold=0.8, cameras={"gate": {"threshold": 0.7}})
-    assert spec.lowest_threshold == 0.7
+    assert spec == prepare(detector=f"labels:{truth}")
     assert load_detector(pickle.loads(pickle.dumps(spec)), 1) is load_detector(spec, 1)

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from dpa.detectors.counting import keep_boxes, region_mask
+from dpa.detectors.counting import checked_boxes, keep_boxes, region_mask
 from dpa.detectors.interface import Box, UnplacedBox
 from dpa.errors import DpaError
-from dpa.settings import CameraSettings
+from dpa.settings import CameraSettings, Settings
 
 ANYWHERE = CameraSettings()
 LEFT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
@@ -28,24 +28,40 @@ CAR = Box("car", 0.7, 0.1, 0.1, 0.2, 0.2)
 def test_a_cameras_limits(limits, counts):
     camera = CameraSettings(**limits)
     assert keep_boxes([CAR], ("car", "bus"), camera, 0.5) == [CAR] * counts
-    assert keep_boxes([UnplacedBox("car", 1, 0, 0, 1, 1)], "car", camera, 0.5)
+    assert keep_boxes([UnplacedBox("car", 1, 0, 0, 1, 1)], ["car"], camera, 0.5)
 
 
 def test_classes_and_the_default_threshold():
-    assert keep_boxes([CAR], "carrot", ANYWHERE, 0.5) == []
-    assert keep_boxes([CAR], "car", ANYWHERE, 0.9) == []
-    assert keep_boxes([CAR], "car", CameraSettings(threshold=0), 0.9) == [CAR]
-    assert keep_boxes([CAR], "motion", ANYWHERE, 0.5) == [CAR._replace(label="motion")]
+    assert keep_boxes([CAR], ["carrot"], ANYWHERE, 0.5) == []
+    assert keep_boxes([CAR], ["car"], ANYWHERE, 0.9) == []
+    assert keep_boxes([CAR], ["car"], CameraSettings(threshold=0), 0.9) == [CAR]
+    assert keep_boxes([CAR], ["motion"], ANYWHERE, 0.5) == [CAR._replace(label="motion")]
+
+
+def test_each_class_may_have_a_threshold_and_a_camera_overrides_only_its_own():
+    boxes = [CAR, CAR._replace(label="bus"), CAR._replace(label="dog")]
+    cameras = {"gate": {"threshold": {"Bus": 0.6}}, "yard": {"threshold": 0.1}}
+    settings = Settings(find="car,bus,dog", threshold={"car": 0.8, "bus": 0.8}, cameras=cameras)
+    for name, labels in {
+        "": ["dog"],
+        "gate": ["bus", "dog"],
+        "yard": ["car", "bus", "dog"],
+    }.items():
+        assert [
+            b.label for b in keep_boxes(boxes, settings.find, settings.camera(name), 0.5)
+        ] == labels
 
 
 def test_boxes_are_clipped_to_the_picture():
     boxes = [("Car", np.float32(1), -0.25, 0.5, 0.5, 0.75), CAR._replace(x=1.1)]
-    assert keep_boxes(boxes, "car", ANYWHERE, 0.5) == [Box("car", 1, 0, 0.5, 0.25, 0.5)]
+    assert keep_boxes(checked_boxes(boxes), ["car"], ANYWHERE, 0.5) == [
+        Box("car", 1, 0, 0.5, 0.25, 0.5)
+    ]
 
 
 def test_motion_counts_while_any_of_it_is_watched():
     blob = Box("motion", 1, 0.1, 0.1, 0.6, 0.2)
-    assert keep_boxes([blob], "motion", CameraSettings(exclude=[LEFT_HALF]), 0.5) == [blob]
+    assert keep_boxes([blob], ["motion"], CameraSettings(exclude=[LEFT_HALF]), 0.5) == [blob]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +77,7 @@ def test_motion_counts_while_any_of_it_is_watched():
 )
 def test_a_wrong_answer_is_explained(answer, words):
     with pytest.raises(DpaError, match=words):
-        keep_boxes(answer, "car", ANYWHERE, 0.5)
+        checked_boxes(answer)
 
 
 @pytest.mark.parametrize("seed", range(5))

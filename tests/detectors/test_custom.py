@@ -39,7 +39,7 @@ def test_the_example_in_the_manual(project):
     vest = grey.copy()
     vest[20:50, 50:70] = 220, 30, 30
     answers = load_detector(spec, 1).detect([Frame(grey, "a", 0), Frame(vest, "a", 1)])
-    kept = [keep_boxes(boxes, "red", settings, spec.threshold) for boxes in answers]
+    kept = [keep_boxes(boxes, ["red"], settings, spec.threshold) for boxes in answers]
     assert kept == [[], [Box("red", 1, 0.25, 0.2, 0.1, 0.3)]]
     assert spec.max_pixels == 320 * 240
     with pytest.raises(UsageError, match="did you mean red"):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from dpa.detectors.counting import keep_boxes
 from dpa.detectors.interface import Frame
 from dpa.detectors.labels import LabelsDetector, read_labels
 from dpa.errors import UsageError
+from dpa.settings import CameraSettings
 
 HEADER = "uri,start_s,end_s,label\n"
 VIDEO = "s3://bucket/gate/a.mp4"
@@ -72,7 +74,8 @@ def test_rows_match_whole_path_parts_and_one_video_each(read):
 def test_the_detector_answers_for_each_class(read):
     labels = read(f"{HEADER}a.mp4,1,3,car\na.mp4,2,4,person")
     frames = [Frame(np.zeros((1, 1, 3), np.uint8), VIDEO, time_s) for time_s in range(5)]
-    answers = LabelsDetector(labels, ("car", "motion")).detect(frames)
+    found = LabelsDetector(labels).detect(frames)
+    answers = [keep_boxes(boxes, ("car", "motion"), CameraSettings(), 0.5) for boxes in found]
     assert [[box.label for box in boxes] for boxes in answers] == [
         [],
         ["car", "motion"],

@@ -57,7 +57,8 @@ def test_a_shipped_copy_loads_without_the_network(detr, copy, monkeypatch, chang
     edit_config(copy, use_timm_backbone=True, **changes)
     assert all(path.is_file() for path in Path(detr.files).iterdir())
     detector = load_detector(detr._replace(files=str(copy)), 1)
-    assert detector.detect([Frame(np.zeros((90, 160, 3), np.uint8), "a", 0)]) == [[]]
+    (boxes,) = detector.detect([Frame(np.zeros((90, 160, 3), np.uint8), "a", 0)])
+    assert all(box.score < detr.threshold for box in boxes)
     assert attempts == []
 
 

@@ -1,4 +1,3 @@
-import json
 import random
 
 import pytest
@@ -25,7 +24,7 @@ def shaken(box, rng, share):
 
 def counting(looks, parked=None):
     """The times of the sightings that still count."""
-    parked = find_parked(looks, [], 300) if parked is None else parked
+    parked = find_parked(looks, 300) if parked is None else parked
     return [t - MIDNIGHT for t, boxes in looks for box in boxes if not is_parked(box, t, parked)]
 
 
@@ -46,7 +45,7 @@ def test_people_and_boxes_without_a_place_never_park(box):
 
 
 def test_a_parked_car_does_not_hide_an_arrival_and_may_be_called_a_truck():
-    parked = find_parked(watch(lambda t: True), [], 300)
+    parked = find_parked(watch(lambda t: True), 300)
     assert not is_parked(CAR._replace(x=0.5), MIDNIGHT + 1000, parked)
     assert is_parked(CAR._replace(label="truck"), MIDNIGHT + 1000, parked)
 
@@ -80,19 +79,3 @@ def test_many_looks_during_brief_stops_are_not_a_long_stay():
     looks = watch(lambda t: t % 120 < 5, step=1)
     looks = [(t, boxes) for t, boxes in looks if boxes or t % 120 in (6, 60, 119)]
     assert len(counting(looks)) == 150
-
-
-def test_short_scans_with_a_carried_list_agree_with_one_long_scan():
-    looks, carried, counted = watch(lambda t: t >= 480 and not 1500 <= t < 2100), [], []
-    for start in range(0, len(looks), 2):
-        stored = json.loads(json.dumps(carried, allow_nan=False))
-        carried = find_parked(looks[start : start + 2], stored, 300)
-        counted += counting(looks[start : start + 2], carried)
-    assert counted == counting(looks)
-    assert len(carried) == 1
-
-
-def test_a_rescan_with_the_list_that_it_made_counts_the_same():
-    looks = watch(lambda t: t >= 480 and not 1500 <= t < 2100)
-    parked = find_parked(looks, [], 300)
-    assert counting(looks, find_parked(looks, parked, 300)) == counting(looks, parked)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dpa import heartbeat
 from dpa.detectors.interface import Box
+from dpa.pieces import Receipt, Trouble
 
 
 def misbehave(how):
@@ -20,7 +21,24 @@ def misbehave(how):
             heartbeat.beat()
     if how == "raise":
         raise ValueError("no good")
-    return how
+    if how == "full":
+        Path("/dev/full").write_text("x")
+
+
+def misbehave_on_each(question, pieces):
+    for piece in pieces:
+        misbehave(piece.uri)
+    return pieces
+
+
+def list_failures(question, pieces):
+    failed = [Trouble(p.uri, "failed", p.failure.reason, True) for p in pieces if p.failure]
+    return [Receipt([], {}, failed, [])]
+
+
+def chatter():
+    for _ in range(100_000):
+        heartbeat.beat(now=True)
 
 
 def killed_once(marker):

@@ -7,10 +7,13 @@ from pathlib import Path
 import typer
 from typer.testing import CliRunner
 
+from dpa.results.filing import Filed, file_attempts
 from dpa.results.folder import ResultsFolder
 from dpa.results.query import connect
 from dpa.results.views import PUBLIC_VIEWS
+from dpa.run.history import History
 
+FORMAT_1 = Path(__file__).parent / "format_1"  # as release 1.0 wrote it
 EXAMPLE_QUERIES = sorted((Path(__file__).parents[2] / "conf/queries").glob("*.sql"))
 
 
@@ -43,7 +46,19 @@ def failed(name, recorded_at, **columns):
 
 
 def commit(folder, *videos):
-    folder.commit({table: [row for one in videos for row in one[table]] for table in videos[0]})
+    """As a wave would, with markers for the videos that change their date."""
+    rows = {table: [row for one in videos for row in one[table]] for table in videos[0]}
+    earlier = {
+        uri: [Filed(shown.find, shown.dt, shown.has_result) for shown, _ in standings]
+        for uri, standings in History(folder).of({row["uri"] for row in rows["videos"]}).items()
+    }
+    folder.commit(file_attempts(folder, folder.new_id(), rows, earlier))
+
+
+def shown(folder):
+    """The attempt that a scan takes to be shown, by URI and class, wherever it is stored."""
+    standings = History(folder).standings(lambda listing: True)
+    return {video.key: video._replace(batch_id=None) for video, _ in standings}
 
 
 def new_folder(out, s3_settings=None):

@@ -3,30 +3,28 @@ import sys
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
 from dpa.errors import DpaError, StorageError, UsageError
 from dpa.results import parquet
-from dpa.results.folder import Known, ResultsFolder
+from dpa.results.folder import ResultsFolder
 from dpa.results.schema import STORED
-from tests.results.sample import at, commit, every_view, failed, rows, video
-
-STORED_SAMPLE = Path(__file__).parent / "format_1"
+from tests.results.sample import at, commit, every_view, failed, rows, shown, video
 
 
 def test_known_is_what_the_views_show(filled):
-    shown = rows(filled.uri, f"SELECT uri, find, {', '.join(Known._fields)} FROM videos")
-    assert len(shown) == 6
-    assert filled.known() == {row[:2]: Known(*row[2:]) for row in shown}
+    listed = rows(filled.uri, "SELECT uri, find, status, recorded_at, dt FROM videos")
+    assert len(listed) == 6
+    known = {key: (v.status, v.recorded_at, v.dt) for key, v in shown(filled).items()}
+    assert known == {row[:2]: row[2:] for row in listed}
 
 
 def test_a_crash_at_any_write_commits_the_whole_wave_or_nothing(filled, crashes):
     wave = video("gate/1", at("01T23:59"), (1, 2)), video("gate/9", at("05T08:00"), (1, 2))
     before = every_view(filled.uri)
     *interrupted, finished = crashes(filled, lambda folder: commit(folder, *wave))
-    assert len(interrupted) == 6  # three tables on two dates
+    assert len(interrupted) == 8  # four tables on two dates
     assert all(every_view(state.uri) == before for state in interrupted)
     commit(interrupted[-1], *wave)
     events = "FROM events ORDER BY ALL"
@@ -35,7 +33,7 @@ def test_a_crash_at_any_write_commits_the_whole_wave_or_nothing(filled, crashes)
 
 def test_a_rescan_wins_although_the_earlier_scan_had_a_fast_clock(folder, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(folder, "new_batch_id", lambda table: f"29990101T000000000000-{'f' * 12}")
+        patch.setattr(folder, "new_id", lambda *_: f"29990101T000000000000-{'f' * 12}")
         commit(folder, video("gate/1", at("01T08:00"), (1, 2)))
     commit(ResultsFolder(folder.uri), video("gate/1", at("01T08:00"), (3, 4)))
     assert rows(folder.uri, "SELECT start_s FROM events") == [(3,)]
@@ -57,11 +55,11 @@ def test_dates_that_athena_would_not_find_are_filed_under_the_day_of_the_scan(fo
 def test_values_are_stored_as_pyarrow_would_convert_them():
     columns = {
         "uri": ["", "門", None] * 3,
-        "start_s": [np.float32(1.5), float("nan"), 2] * 3,
+        "start_s": [1.5, None, 2] * 3,
         "started_at": [None, at("01T08:00:00.250").astimezone(timezone(timedelta(hours=2))), None]
         * 3,
     }
-    flags = {"will_retry": [np.True_, False, None] * 3, "samples": [np.int64(2**40), 0, None] * 3}
+    flags = {"will_retry": [True, False, None] * 3, "samples": [2**40, 0, None] * 3}
     for table, given in (("events", columns), ("videos", flags)):
         schema = STORED[table]
         records = [dict(zip(given, row, strict=True)) for row in zip(*given.values(), strict=True)]
@@ -76,7 +74,7 @@ def test_values_are_stored_as_pyarrow_would_convert_them():
     [
         (lambda wave: wave["videos"].clear(), "no videos row"),
         (lambda wave: wave["videos"].extend(wave["videos"]), "same uri and find"),
-        (lambda wave: wave["events"][0].update(colour=1), "unknown columns"),
+        (lambda wave: wave["events"][0].update(colour=1), "unexpected field"),
         (lambda wave: wave.update(event=[]), "unknown tables"),
     ],
 )
@@ -84,8 +82,8 @@ def test_rows_that_would_be_lost_are_refused(folder, change, message):
     wave = video("gate/1", at("01T08:00"), (1, 2))
     change(wave)
     with pytest.raises(ValueError, match=message):
-        folder.commit(wave)
-    assert not folder.known()
+        commit(folder, wave)
+    assert not shown(folder)
 
 
 def test_an_unwritable_folder_fails_in_prepare(tmp_path):
@@ -100,20 +98,10 @@ def test_a_folder_whose_files_could_not_be_listed_by_name_is_refused(tmp_path):
 
 
 def test_a_newer_format_is_refused(folder):
-    Path(folder.path("_format.json")).write_text('{"format_version": 2}')
-    for action in (folder.prepare, folder.known, lambda: every_view(folder.uri)):
-        with pytest.raises(DpaError, match=r"version 2, which is newer.*upgrade"):
+    Path(folder.path("_format.json")).write_text('{"format_version": 3}')
+    for action in (folder.prepare, folder.manifest, lambda: every_view(folder.uri)):
+        with pytest.raises(DpaError, match=r"version 3, which is newer.*upgrade"):
             action()
-
-
-def test_the_stored_results_of_format_1_stay_readable():
-    first = ResultsFolder(STORED_SAMPLE)
-    assert {view: len(found) for view, found in every_view(first.uri).items()} == {
-        **{"videos": 6, "events": 7, "incidents": 6, "detections": 7, "timeline": 7, "scans": 2}
-    }
-    moved = rows(first.uri, "SELECT started_at, end_s FROM events WHERE uri LIKE '%moved%'")
-    assert moved == [(at("02T00:30:01"), 3)]
-    assert first.known()["/archive/gate/2.mp4", "motion"].status == "ok"
 
 
 def test_a_column_added_later_is_null_in_older_files(folder, monkeypatch):
@@ -130,8 +118,10 @@ def test_a_column_added_later_is_null_in_older_files(folder, monkeypatch):
 def test_a_scan_needs_neither_pandas_nor_duckdb(filled):
     script = (
         "import sys; from dpa.results.folder import ResultsFolder as F; f = F(sys.argv[1]);"
-        "f.prepare(); times = [known.recorded_at for known in f.known().values()];"
-        "f.commit({'videos': [{'uri': 'a', 'find': 'b', 'recorded_at': times[0]}]});"
+        "from dpa.results.filing import file_attempts; f.prepare();"
+        "time = f.standings(f.manifest(), '2026-12-01')[0].shown.recorded_at;"
+        "row = {'uri': 'a', 'find': 'b', 'camera': 'c', 'status': 'ok', 'recorded_at': time};"
+        "f.commit(file_attempts(f, f.new_id(), {'videos': [row]}, {}));"
         "f.record_scan({'scan_id': 'c'}); print({'pandas', 'duckdb', 'boto3'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, filled.uri]) == b"set()\n"

@@ -6,11 +6,12 @@ import pytest
 
 from dpa.results import athena, parquet
 from dpa.results.compact import compact
+from dpa.results.folder import ResultsFolder
 from dpa.results.forget import forget
 from dpa.results.layout import FIRST_DAY
 from dpa.results.query import query
 from dpa.results.views import PUBLIC_VIEWS
-from tests.results.sample import EXAMPLE_QUERIES, at, commit, fill, new_folder, video
+from tests.results.sample import EXAMPLE_QUERIES, FORMAT_1, at, commit, fill, new_folder, video
 from tests.rig.trino import from_athena
 
 pytestmark = pytest.mark.athena
@@ -64,16 +65,47 @@ def test_every_view_and_example_agrees_through_compact_and_forget(database):
     database.assert_every_view_agrees()
 
 
-def test_a_date_filter_reads_only_that_dates_files(database):
+@pytest.mark.parametrize("view", ["videos", "events", "detections", "timeline", "incidents"])
+def test_a_date_filter_prunes_every_view(database, view):
+    commit(
+        database.folder, *(video(f"shed/{d}", at(f"{d:02}T08:00"), (1, 2)) for d in range(3, 20))
+    )
     database.traffic.requests.clear()
-    database.assert_agrees("SELECT * FROM events WHERE dt = '2026-12-02'")
-    read = {
-        request.path.split("/")[-2]
-        for request in database.traffic.reads()
-        if ".parquet" in request.path
+    database.assert_agrees(f"SELECT * FROM {view} WHERE dt = '2026-12-10'")
+    paths = [request.path for request in database.traffic.reads() if ".parquet" in request.path]
+    days = ("09", "10", "11") if view == "incidents" else ("10",)
+    assert {path.split("/")[-2] for path in paths} == {
+        "commits",
+        *(f"dt=2026-12-{d}" for d in days),
     }
-    assert read == {"videos", "dt=2026-12-02"}
-    assert len(database.traffic.requests) < 20  # nor are the other dates listed
+    assert len(database.traffic.requests) < 20 * len(days)  # nor are the other dates listed
+
+
+def test_an_incident_across_midnight_is_one_row_under_its_first_date(database):
+    sql = "SELECT dt, events FROM incidents WHERE camera = 'gate' AND find = 'motion' AND dt = '{}'"
+    first = sorted(row["events"] for row in database.rows(sql.format("2026-12-01")))
+    assert (first, database.rows(sql.format("2026-12-02"))) == ([1, 2], [])
+
+
+def test_an_incident_of_many_days_loses_no_event(database):
+    days = (
+        video(f"road/{d}", at(f"{d}T00:00"), (0, 86400), duration_s=86400) for d in range(10, 15)
+    )
+    commit(database.folder, *days)
+    total = (
+        "SELECT sum(events) AS events, sum(duration_s) AS s FROM incidents WHERE camera = 'road'"
+    )
+    assert database.rows(total) == [{"events": 5, "s": 5 * 86400}]
+    [whole] = database.rows("SELECT * FROM unpruned_incidents WHERE camera = 'road'")
+    assert (whole["events"], whole["dt"]) == (5, "2026-12-10")
+
+
+def test_results_of_format_1_show_after_their_upgrade(database, minio, bucket):
+    minio.upload(FORMAT_1, f"{bucket}/old")
+    database.folder = ResultsFolder(f"{bucket}/old", minio.settings)
+    database.folder.prepare()
+    database.define(date(2026, 11, 1))
+    database.assert_every_view_agrees()
 
 
 def test_any_new_day_appears_with_no_further_step(database):

@@ -9,12 +9,24 @@ import pyarrow.parquet as pq
 import pytest
 
 from dpa.errors import StorageError, UsageError
-from dpa.results import batches
+from dpa.results import compact as compacting
 from dpa.results.compact import compact
 from dpa.results.folder import ResultsFolder
 from dpa.results.forget import forget
 from dpa.results.query import connect
-from tests.results.sample import at, commit, every_view, failed, fill, new_folder, rows, run, video
+from dpa.run.history import History
+from tests.results.sample import (
+    at,
+    commit,
+    every_view,
+    failed,
+    fill,
+    new_folder,
+    rows,
+    run,
+    shown,
+    video,
+)
 
 NOW = timedelta(0)
 
@@ -38,12 +50,13 @@ def age(folder):
 
 
 def test_compact_leaves_one_file_per_table_and_date_and_only_shown_rows(filled):
-    before, known = every_view(filled.uri), filled.known()
-    assert "Merged 3 dates" in run("compact", filled.uri, "--keep-hours", 0).stderr
-    assert (every_view(filled.uri), filled.known()) == (before, known)
+    before, known = every_view(filled.uri), shown(filled)
+    assert "Merged 2 dates" in run("compact", filled.uri, "--keep-hours", 0).stderr
+    assert (every_view(filled.uri), shown(filled)) == (before, known)
     for table in ("videos", "events", "detections", "timeline"):
         assert len(files(filled, table)) == 3
-        assert len(stored(filled, table)) == len(before[table])
+        # One failure stays beside the result that it does not hide.
+        assert len(stored(filled, table)) == len(before[table]) + (table == "videos")
     assert stored(filled, "scans", "scan_id") == ["first", "second"]
     tidy = files(filled)
     assert compact(filled, NOW) == (0, 0, 0)
@@ -51,7 +64,7 @@ def test_compact_leaves_one_file_per_table_and_date_and_only_shown_rows(filled):
 
 
 def test_compact_splits_a_large_date_and_then_leaves_it_alone(folder, monkeypatch):
-    monkeypatch.setattr(batches, "MOST_ROWS", 12)
+    monkeypatch.setattr(compacting, "MOST_ROWS", 12)
     for number in range(7):
         commit(folder, video(f"gate/{number}", at("01T08:00"), (1, 2)))
     before = every_view(folder.uri)
@@ -62,6 +75,7 @@ def test_compact_splits_a_large_date_and_then_leaves_it_alone(folder, monkeypatc
 
 
 def test_replaced_files_outlive_a_running_query(filled):
+    commit(filled, video("yard/undated", None, (3, 4), (5, 7)))  # so that no date is tidy
     old = files(filled)
     with connect(filled.uri) as running:
         assert "--keep-hours 0" in run("compact", filled.uri).stderr
@@ -83,11 +97,11 @@ def test_a_crash_at_any_step_of_compact_changes_no_view(filled, crashes):
         assert every_view(state.uri) == before
         age(state)
         compact(state, NOW)
-        assert state.known() == filled.known()
+        assert shown(state) == shown(filled)
         assert sorted(stored(state, "events", "end_s")) == sorted(stored(filled, "events", "end_s"))
 
 
-@pytest.mark.parametrize("step", ["new_batch_id", "write_batch"])
+@pytest.mark.parametrize("step", ["standings", "write_batch", "commit"])
 def test_a_rescan_that_commits_during_compact_is_not_undone(filled, monkeypatch, step):
     proceed = getattr(filled, step)
 
@@ -106,7 +120,7 @@ def test_compact_during_a_commit_leaves_its_files(filled, monkeypatch):
     write = filled.store.write
 
     def compact_first(uri, data):
-        if "/videos/" in uri:
+        if "/commits/" in uri:
             compact(ResultsFolder(filled.uri), NOW)
         write(uri, data)
 
@@ -132,7 +146,7 @@ def test_two_scans_beside_repeated_compaction_on_s3(minio, bucket):
 
 
 def test_a_reader_whose_listing_overlaps_a_compaction_misses_nothing(filled, monkeypatch):
-    known, listing = filled.known(), filled.store.list
+    known, listing = shown(filled), filled.store.list
     calls = []
 
     def torn(prefix):
@@ -143,7 +157,7 @@ def test_a_reader_whose_listing_overlaps_a_compaction_misses_nothing(filled, mon
         return []  # the old files were gone when it got to them, and the new ones not yet there
 
     monkeypatch.setattr(filled.store, "list", torn)
-    assert filled.known() == known
+    assert shown(filled) == known
 
 
 def test_compact_stops_rather_than_copy_too_few_rows(filled):
@@ -165,7 +179,9 @@ def test_only_the_products_own_files_are_deleted(filled):
     compact(filled, NOW)
     forget(filled, cameras=["gate", "yard"])
     left = {str(path.relative_to(filled.uri)) for path in files(filled)}
-    assert {name for name in left if not name.startswith("scans/")} == {"_format.json", *theirs}
+    assert {
+        name for name in left if not name.startswith(("scans/", "commits/", "_forgotten/"))
+    } == {"_format.json", *theirs}
 
 
 def test_a_crash_at_any_step_of_forget_shows_the_old_views_or_the_new(filled, crashes):
@@ -174,13 +190,16 @@ def test_a_crash_at_any_step_of_forget_shows_the_old_views_or_the_new(filled, cr
     states = crashes(filled, lambda folder: forget(folder, cameras=["yard"]))
     assert len(states) > 20
     assert after != before
+    seen = [every_view(state.uri) for state in states]
+    hidden_from = seen.index(after)
+    assert seen == [before] * hidden_from + [after] * (len(seen) - hidden_from)
     for state in states:
-        assert every_view(state.uri) == after  # the first write hides them all
         age(state)
         forget(state, cameras=["yard"])
-        assert state.known() == filled.known()
+        assert shown(state) == shown(filled)
         for table in ("videos", "events", "detections", "timeline"):
             assert not any("yard" in uri for uri in stored(state, table))
+        assert "yard" not in stored(state, "commits", "camera")
 
 
 def test_forget_by_date_goes_by_the_shown_attempt_on_s3(minio, bucket):
@@ -188,11 +207,11 @@ def test_forget_by_date_goes_by_the_shown_attempt_on_s3(minio, bucket):
     commit(folder, video("gate/2", at("01T23:00"), (0, 5)))  # its older attempts are on the 2nd
     assert forget(folder, before=at("02T00:00")) == (2, 4, 1, 0)
     left = ["/archive/gate/3.mp4", "/archive/yard/moved.mp4", "/archive/yard/undated.mp4"]
-    assert sorted(attempt.uri for attempt in folder.attempts()) == left
+    assert sorted(uri for uri, _ in shown(folder)) == left
     assert not list(folder.store.list(folder.path("events/dt=2026-12-01")))
     assert len(rows(bucket, "FROM events", minio.settings)) == 3
     forget(folder, before=datetime.now(UTC) + timedelta(seconds=1))
-    assert not folder.attempts()
+    assert not shown(folder) and not list(folder.store.list(folder.path("videos")))
 
 
 def test_forget_command(filled):
@@ -211,7 +230,12 @@ def test_forget_command(filled):
     assert len(files(filled, "_cameras")) == 2
     run("forget", filled.uri, "--camera", "gate")
     assert [path.name for path in files(filled, "_cameras")] == ["0b.json"]
-    commit(filled, video("gate/1", at("01T23:59"), (1, 2)))  # it can be scanned again
+    undo = "forget", filled.uri, "--camera", "gate", "--undo"
+    assert run(*undo, "--dry-run").stderr == "Would let 3 forgotten videos be scanned again.\n"
+    assert "Let 1 forgotten video " in run(*undo, "--before", "2026-12-02").stderr
+    assert "Let 2 forgotten videos " in run(*undo).stderr
+    assert not files(filled, "_forgotten")
+    commit(filled, video("gate/1", at("01T23:59"), (1, 2)))
     assert rows(filled.uri, "SELECT start_s FROM events WHERE camera = 'gate'") == [(1,)]
 
 
@@ -226,3 +250,16 @@ def test_forget_command(filled):
 def test_forget_needs_a_valid_filter(filled, arguments, message):
     with pytest.raises(UsageError, match=message):
         run("forget", filled.uri, *arguments)
+
+
+def test_forget_takes_every_class_of_a_video(folder):
+    commit(folder, video("gate/1", at("01T08:00"), (1, 2)), video("gate/2", at("03T08:00"), (1, 2)))
+    commit(folder, video("gate/1", at("04T08:00"), (1, 2), find="person"))  # by another clock
+    assert forget(folder, before=at("02T00:00")) == (1, 2, 0, 0)
+    assert stored(folder, "events") == ["/archive/gate/2.mp4"]
+
+
+def test_a_scan_outlasts_the_deletion_of_the_files_that_it_had_listed(filled):
+    history, known = History(filled), shown(filled)
+    compact(filled, NOW)
+    assert history.of([uri for uri, _ in known]).keys() == {uri for uri, _ in known}

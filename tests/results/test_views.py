@@ -1,4 +1,5 @@
 import itertools
+import random
 import shutil
 from datetime import timedelta
 from pathlib import Path
@@ -20,6 +21,7 @@ from tests.results.sample import (
     new_folder,
     rows,
     run,
+    shown,
     video,
 )
 
@@ -34,17 +36,43 @@ def test_every_history_of_four_attempts_shows_the_right_one(folder):
             status, content = past[step]
             columns = {"status": status, "content_version": content, "scan_id": str(step)}
             wave.append(video(f"gate/{number}", at(f"0{4 - step}T08:00"), (step, 9), **columns))
-            readable = [
-                n for n in range(step + 1) if past[n][0] != "failed" and past[n][1] == content
-            ]
+            readable = [n for n in range(step + 1) if past[n][0] != "failed"]
             expected[f"/archive/gate/{number}.mp4"] = max(readable, default=step)
         commit(folder, *wave)
     for _ in ("as committed", "compacted"):
         assert rows(folder.uri, "SELECT uri, start_s FROM events ORDER BY 1") == sorted(
             expected.items()
         )
-        assert {uri: int(one.scan_id) for (uri, _), one in folder.known().items()} == expected
+        assert {uri: int(one.scan_id) for (uri, _), one in shown(folder).items()} == expected
         compact(folder, timedelta(0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_videos_that_wander_among_dates_show_once(folder, seed):
+    draw, expected = random.Random(seed), {}
+    for step in range(12):
+        wave = []
+        for name in draw.sample([f"gate/{number}" for number in range(20)], 10):
+            time, uri = at(f"0{draw.randint(1, 3)}T08:00"), f"/archive/{name}.mp4"
+            is_read = draw.random() < 0.6
+            wave.append(video(name, time, (step, 20)) if is_read else failed(name, time))
+            if is_read or expected.get(uri, (None, None))[1] is None:
+                expected[uri] = f"{time:%Y-%m-%d}", step if is_read else None
+        commit(folder, *wave)
+        if draw.random() < 0.3:
+            compact(folder, timedelta(hours=draw.randint(0, 1)))
+    sql = "SELECT uri, v.dt, start_s FROM videos AS v LEFT JOIN events USING (uri) ORDER BY uri"
+    assert rows(folder.uri, sql) == [(uri, *expected[uri]) for uri in sorted(expected)]
+    assert {uri: v.dt for (uri, _), v in shown(folder).items()} == {
+        u: e[0] for u, e in expected.items()
+    }
+
+
+def test_a_failure_beside_a_result_is_told_and_survives_compaction(filled):
+    for _ in ("as committed", "compacted"):
+        sql = "SELECT status, last_error FROM videos WHERE uri LIKE '%gate/2%'"
+        assert rows(filled.uri, sql) == [("ok", "no video stream")]
+        compact(filled, timedelta(0))
 
 
 def test_the_newest_record_of_a_scan_wins(filled):
@@ -55,9 +83,8 @@ def test_the_newest_record_of_a_scan_wins(filled):
 def test_incidents(folder):
     commit(
         folder,
-        video(
-            "gate/1", at("01T23:58"), (10, 20), (21.5, 30), (50, 60)
-        ),  # the scan kept these apart
+        # The scan kept these apart.
+        video("gate/1", at("01T23:58"), (10, 20), (21.5, 30), (50, 60)),
         video("gate/2", at("01T23:59:01"), (0, 60)),  # named a second late
         video("gate/3", at("02T00:00"), (0.5, 4), (58, 60)),  # overlaps it by a second
         video("gate/4", at("02T00:01"), (3, 5)),  # too long a gap
@@ -105,7 +132,8 @@ def test_a_date_filter_opens_only_that_dates_files_on_s3(minio, bucket, proxy):
         proxy.requests.clear()
         found = connection.sql("SELECT uri FROM events WHERE dt = '2026-12-15'").fetchall()
     assert found == [("/archive/shed/15.mp4",)]
-    assert [request.path.split("/")[-2] for request in proxy.requests] == ["dt=2026-12-15"]
+    opened = sorted(request.path.split("/")[-3:-1] for request in proxy.requests)
+    assert opened == [["events", "dt=2026-12-15"], ["videos", "dt=2026-12-15"]]
 
 
 @pytest.mark.parametrize("path", EXAMPLE_QUERIES, ids=lambda path: path.stem)

@@ -3,6 +3,7 @@
 import os
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import pytest
 
@@ -73,32 +74,37 @@ def tiny_archive(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _warm_engine():
-    from dpa.engine.local import LocalEngine
+def _warm_workers():
+    from dpa.engine.guard import Guard
+    from dpa.engine.workers import Workers
+    from dpa.warm_up import warm_up
 
-    with LocalEngine(1, stall_timeout_s=120) as engine:
-        yield engine
+    with Workers([Guard(1, warm_up)], stall_timeout_s=120) as workers:
+        yield workers
 
 
 @pytest.fixture
-def run_scan(_warm_engine, monkeypatch, capsys, tmp_path):
-    """Runs `dpa scan` in this process. All runs share one worker, which is slow to start."""
+def run_scan(_warm_workers, monkeypatch, capsys, tmp_path):
+    """Runs `dpa scan` in this process. All runs share one worker, which is slow to start.
+
+    With `inline` there is no worker, so that the test's patches and variables apply.
+    """
     from jobs.cli import main
 
-    monkeypatch.setattr("dpa.engine.local.start_early", lambda _: None)
+    def scan(source, out, *options, config="", inline=False):
+        opened = []
 
-    def scan(source, out, *options, config=""):
-        engines = []
+        def open_workers(*_):
+            opened.append(True)
+            return nullcontext(None if inline else _warm_workers)
 
-        def open_engine(*_):
-            engines.append(_warm_engine)
-            return nullcontext(_warm_engine)
-
-        monkeypatch.setattr("jobs.engines.LocalEngine", open_engine)
         settings = tmp_path / "settings.toml"
         settings.write_text(config)
-        with pytest.raises(SystemExit) as ended:
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.setattr("udfs.choice.Workers", open_workers)
+            patch.setattr("udfs.choice.Guard", Mock())
+            patch.setattr("dpa.engine.guard.Guard", Mock())
             main(["scan", *map(str, (source, "--out", out, "--config", settings, *options))])
-        return ScanRun(ended.value.code, *capsys.readouterr(), bool(engines))
+        return ScanRun(ended.value.code, *capsys.readouterr(), bool(opened))
 
     return scan

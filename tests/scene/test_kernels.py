@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from dpa.scene.background import _ranked
+from dpa.scene.blobs import blob_of
 from dpa.scene.light import fit_light, to_planes
 from dpa.scene.paper import FrameDifference, LargestComponent
 from dpa.scene.states import _changed_cells
@@ -35,15 +36,31 @@ def test_the_gain_is_found_despite_a_large_object(gain):
 
 def test_frame_differencing_counts_pixels_past_ten_levels():
     feature, picture = FrameDifference(), np.full((10, 10, 3), 100, np.uint8)
-    assert np.isnan(feature(picture, None))
+    assert feature(picture) is None
     picture[0], picture[1] = 111, 110
-    assert feature(picture, None) == 0.1
+    assert [blob.area for blob in feature(picture)] == [0.1]
 
 
 def test_the_mixture_feature_is_the_largest_component():
     feature, empty = LargestComponent(), clips.backdrop((100, 100)).astype(np.uint8)
     for _ in range(30):
-        feature(empty, None)
+        feature(empty)
     cv2.rectangle(empty, (10, 60), (29, 79), (255, 0, 255), -1)
     cv2.rectangle(empty, (70, 60), (79, 69), (255, 0, 255), -1)
-    assert feature(empty, None) == pytest.approx(0.04)
+    assert [blob.area for blob in feature(empty)] == pytest.approx([0.04, 0.01])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_stored_blob_within_a_region_is_the_blob_of_the_masked_pixels(seed):
+    rng = np.random.default_rng(seed)
+    pixels, region = np.zeros((2, 240, 320), np.uint8)
+    cv2.ellipse(pixels, (160, 120), rng.integers(10, 110, 2), rng.uniform(0, 180), 0, 360, 1, -1)
+    cv2.fillPoly(region, [rng.integers(-100, 400, (3, 2))], 1)
+    x, y, w, h = box = cv2.boundingRect(pixels)
+    part = blob_of(pixels[y : y + h, x : x + w] > 0, box, pixels.shape, 1.0).within(region > 0)
+    watched = pixels & region
+    assert (part.area if part else 0) == pytest.approx(watched.mean(), abs=0.03 * pixels.mean())
+    assert watched.any() or part is None
+    if watched.sum() > pixels.sum() / 5:
+        found = np.multiply(part.box, (320, 240, 320, 240))
+        assert found == pytest.approx(cv2.boundingRect(watched), abs=max(w, h) / 8)

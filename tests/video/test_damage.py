@@ -13,7 +13,7 @@ from dpa.video.access import open_video
 from dpa.video.reader import RangeReader
 from dpa.video.sweep import sweep
 from tests import clips
-from tests.stages.inline import scan_rows
+from tests.run.inline import scan_rows
 
 EVENTS = [(3, 7), (13, 17), (23, 27)]
 CLAIM_NO_LENGTH = ("mpegts", "fragments")

@@ -10,7 +10,7 @@ import pytest
 import dpa
 from dpa.video.access import open_video
 from tests import clips
-from tests.stages.inline import scan_rows
+from tests.run.inline import scan_rows
 
 EVENTS = [(3, 7), (13, 17)]
 

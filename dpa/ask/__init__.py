@@ -1,0 +1,1 @@
+"""The second step: plan which frames a detector sees, and keep all that it says."""

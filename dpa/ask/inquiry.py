@@ -1,0 +1,115 @@
+"""One round of calls on a piece: on its video, or in an evaluation on recorded answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from secrets import token_hex
+from typing import Protocol
+
+import numpy as np
+
+from dpa.ask.evidence import Evidence, detector_key
+from dpa.ask.focus import attend
+from dpa.ask.looks import Plan, Round
+from dpa.ask.showing import Footage
+from dpa.chain.model import ChainModel
+from dpa.dossier import Dossier, Kind
+from dpa.index.keeping import Indexed
+from dpa.pieces import Piece
+from dpa.question import Question
+from dpa.sheet import Replay, Sheet
+
+# Makes its calls through the function that it is given.
+Follow = Callable[[Callable[[np.ndarray], None]], None]
+
+_FOCUS_GAP_S = 1.0  # in place of merge_gap_s, which must be free to change without a frame read
+
+
+class Inquiry(Protocol):
+    sheet: Sheet
+
+    def anchor(self, samples: np.ndarray) -> Piece:
+        """Look at these samples. The piece comes back with the round and its costs."""
+
+    def inspect(self, follow: Follow, models: Sequence[ChainModel]) -> Piece:
+        """Likewise for a plan, in which each answer picks the next frame."""
+
+
+def inquiry_for(question: Question, piece: Piece) -> Inquiry:
+    if piece.uri in question.replays:
+        return _Replayed(piece, question.replays[piece.uri])
+    return OnVideo(Evidence(question, piece))
+
+
+class OnVideo:
+    def __init__(self, evidence: Evidence, indexed: Indexed | None = None) -> None:
+        self._evidence, self._indexed, self.sheet = evidence, indexed, evidence.sheet
+        if evidence.question.settings.budget:  # which includes every stored look
+            evidence.note(evidence.looks)
+
+    def anchor(self, samples: np.ndarray) -> Piece:
+        def work(footage: Footage) -> None:
+            footage.round.anchors = self._evidence.packets[samples].tolist()
+            footage.look(samples)
+
+        return self._round("lent_anchors" if self._evidence.piece.borrows else "anchors", work)
+
+    def inspect(self, follow: Follow, models: Sequence[ChainModel]) -> Piece:
+        question, piece = self._evidence.question, self._evidence.piece
+        settings = question.settings.model_copy(update={"merge_gap_s": _FOCUS_GAP_S})
+
+        def work(footage: Footage) -> None:
+            if not settings.budget:
+                footage.expect_edges()
+            follow(footage.look)
+            answers, events = self.sheet.answers(settings.find, piece.parked), []
+            for find, said, model in zip(settings.find, answers, models, strict=True):
+                key = question.ask_key(piece.camera, find)
+                plan = Plan(key=key, budget=settings.budget, model=model, parked=piece.parked)
+                footage.round.plans[find] = plan
+                if settings.attention and (said == 1).any():
+                    found = self.sheet.resolve(said, model, settings).events
+                    events += [self.sheet.sightings(find, event, piece.parked) for event in found]
+            attend(footage, events)
+
+        return self._round("plan", work)
+
+    def _round(self, kind: Kind, work: Callable[[Footage], None]) -> Piece:
+        """Do the work and store it, unless an earlier try at this task did."""
+        question, piece = self._evidence.question, self._evidence.piece
+        dossier, key = Dossier(question, piece), detector_key(question, self._evidence.index)
+        name = dossier.name(kind, key, "json.gz")
+        is_new = self._indexed and self._indexed.surveyed
+        if stored := not is_new and dossier.find(name):
+            done = Round.from_bytes(stored)
+        else:
+            footage = Footage(self._evidence, self._indexed)
+            try:
+                work(footage)
+            except Exception:
+                if (paid := footage.close()).looks:  # so that the next run need not pay again
+                    rest = dossier.name("unfinished", key, f"{token_hex(4)}.json.gz")
+                    dossier.write(rest, paid.model_copy(update={"plans": {}}).to_bytes())
+                raise
+            done = footage.close()
+            done.keys = [question.ask_key(piece.camera, find) for find in question.settings.find]
+            done.used = self._evidence.used
+            dossier.write(name, done.to_bytes())
+        return replace(piece.costing(done.costs), rounds=[*piece.rounds, name])
+
+
+class _Replayed:
+    def __init__(self, piece: Piece, replay: Replay) -> None:
+        self._piece, (self.sheet, self._recorded) = piece, replay
+
+    def anchor(self, samples: np.ndarray) -> Piece:
+        self.sheet.anchors.update(samples.tolist())
+        self._look(samples)
+        return self._piece
+
+    def inspect(self, follow: Follow, models: Sequence[ChainModel]) -> Piece:
+        follow(self._look)
+        return self._piece
+
+    def _look(self, samples: np.ndarray) -> None:
+        self.sheet.boxes.update((sample, self._recorded(sample)) for sample in samples.tolist())
+        self._piece = self._piece.costing({"detector_calls": len(samples)})

@@ -1,0 +1,63 @@
+"""What one round of calls adds to a piece's looks, as compressed JSON."""
+
+import gzip
+import zlib
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+
+from dpa.chain.model import ChainModel
+from dpa.detectors.interface import Box
+from dpa.detectors.stationary import Parked
+from dpa.errors import StorageError
+from dpa.scene.blobs import Blob
+
+Area = tuple[float, float, float, float]  # x, y, w, h as fractions of the picture
+
+
+class Look(BaseModel):
+    """All that a detector saw in one frame, before any class, region or threshold."""
+
+    shown: Area = (0, 0, 1, 1)  # it says nothing of the rest
+    boxes: list[Box] = []
+    blobs: list[Blob] = []  # the motion detector's
+    unplaced: list[str] = []  # labels without a box
+
+
+class Focus(NamedTuple):
+    """Where attention went near a box, if anywhere."""
+
+    packet: int
+    box: Area
+    area: Area | None
+
+
+class Plan(BaseModel):
+    """The record that one class's plan was followed to its end, and what it rested on."""
+
+    key: str
+    budget: str | None
+    model: ChainModel
+    parked: list[Parked]
+
+
+class Round(BaseModel):
+    looks: dict[int, Look] = {}  # the new ones, by packet
+    keys: list[str] = []  # of the question that it served, for each class
+    used: list[int] = []  # the packets whose looks that question drew on, new or stored
+    foci: list[Focus] = []
+    plans: dict[str, Plan] = {}  # by class
+    anchors: list[int] = []  # those of them that no answer led to
+    damaged: list[int] = []  # this and the next are packets that the survey did not know to be so
+    decoded: list[int] = []
+    costs: dict[str, float] = Field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        return gzip.compress(self.model_dump_json(exclude_defaults=True).encode(), 6, mtime=0)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Round":
+        try:
+            return cls.model_validate_json(gzip.decompress(data))
+        except (OSError, EOFError, ValueError, zlib.error):
+            raise StorageError("its stored looks are damaged: scan it with --redo") from None

@@ -1,0 +1,1 @@
+"""The first step: read a video once, and keep what every later question needs."""

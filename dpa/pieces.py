@@ -1,0 +1,139 @@
+"""The typed rows that pass from stage to stage. None holds pixels or results."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Self
+
+from dpa.detectors.stationary import Parked
+from dpa.errors import Failure
+from dpa.results.filing import Filed
+from dpa.results.manifest import Listing
+
+
+class Need(IntEnum):
+    """What a piece waits for, in order."""
+
+    INDEX = 0
+    ANCHORS = 1
+    FIT = 2
+    PLAN = 3
+    RESOLVE = 4
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A video, or one part of a long one: the GOPs that start in an even share of its bytes."""
+
+    uri: str
+    camera: str
+    size: int = 0
+    version: str = ""
+    unreadable: str | None = None
+    recorded_s: float | None = None  # since 1970
+    time_source: str | None = None
+    path_time_s: float | None = None  # as its path writes it, before any clock setting
+    video_id: str = ""  # names the folder of its index and looks
+    content: str = ""  # names the files there that are about these bytes
+    filed: list[Filed] = field(default_factory=list)
+
+    stretch: int = 0  # the consecutive files of its camera that one call works through
+    task: int = 0  # the stretches that share a Spark task
+    shard: int = 0  # the videos that are resolved and written together
+    is_fresh: bool = False  # no committed result rests on its index
+    is_trial: bool = False  # an untried detector meets it first
+    is_witness: bool = False  # already scanned, and here for what is parked in it
+    is_revisable: bool = True  # false for a witness whose results are of other settings
+    needs: Need = Need.INDEX
+    failure: Failure | None = None
+
+    part: int = 0
+    parts: int = 0  # 0 until its length is known
+    is_placed: bool = True  # it knows its offset, and whose background is its own
+    offset_s: float = 0.0
+    duration_s: float = 0.0
+    borrows: str | None = None  # the URI of another video's stored scene
+    index: str = ""  # this and the next two are names of its files
+    rounds: list[str] = field(default_factory=list)
+    stale: list[str] = field(default_factory=list)
+
+    samples: int = 0
+    stored_looks: int = 0
+    bid: list[float] = field(default_factory=list)
+    purse: int = 0  # its share of the calls that a budget has left
+    grant: int = 0  # the calls that its next stage may make
+    price: float = 0.0
+    models: list[str] = field(default_factory=list)  # a ChainModel's JSON for each class
+    is_fitted: bool = False  # those are this wave's, and no longer the ones that it came with
+    parked: list[Parked] = field(default_factory=list)  # timed from its first frame
+    costs: dict[str, float] = field(default_factory=dict)  # by column of `scans`
+
+    @property
+    def order(self) -> tuple[str, float, str, int]:
+        start_s = math.inf if self.recorded_s is None else self.recorded_s
+        return self.camera, start_s, self.uri, self.part
+
+    @property
+    def span(self) -> range | None:
+        if self.parts < 2:
+            return None
+        return range(self.size * self.part // self.parts, self.size * (self.part + 1) // self.parts)
+
+    def costing(self, costs: Mapping[str, float]) -> Self:
+        return replace(self, costs=added(self.costs, costs))
+
+    def failing(self, failure: Failure) -> Self:
+        return replace(self, failure=failure, needs=Need.RESOLVE)
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A partial or failed video."""
+
+    uri: str
+    status: str
+    error: str
+    is_ours: bool  # the program is at fault
+
+
+@dataclass(frozen=True)
+class Learned:
+    camera: str
+    models: list[str]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a task wrote, for the driver to commit."""
+
+    listings: list[Listing]
+    totals: dict[str, float]
+    troubled: list[Trouble]
+    learned: list[Learned]
+
+
+def added(*tallies: Mapping[str, float]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for tally in tallies:
+        for key, amount in tally.items():
+            totals[key] = totals.get(key, 0) + amount
+    return totals
+
+
+def new_tally() -> dict[str, float]:
+    return defaultdict(float)
+
+
+@contextmanager
+def timed(
+    tally: dict[str, float], key: str, clock: Callable[[], float] = time.process_time
+) -> Iterator[None]:
+    start = clock()
+    try:
+        yield
+    finally:
+        tally[key] = tally.get(key, 0) + clock() - start

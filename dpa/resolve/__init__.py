@@ -1,0 +1,1 @@
+"""The third step: from stored indexes and looks to results. It reads no video."""

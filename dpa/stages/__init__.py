@@ -1,1 +1,0 @@
-"""The stages of a scan, as plain functions, and their order."""

@@ -1,0 +1,67 @@
+"""Stages as functions from DataFrame to DataFrame, around the plain functions in dpa."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as f
+
+from dpa.engine.guard import Guard
+from dpa.engine.kernel_cache import make_room_for_kernels
+from dpa.engine.stage import By, Stage, run_group
+from dpa.engine.workers import Workers
+from dpa.pieces import Piece
+from dpa.question import Question
+from dpa.warm_up import warm_up
+from udfs.schemas import from_frame, schema_of, to_frame
+
+_CAMERA_TASKS_A_CORE = 2
+_STATE = ("needs", "is_placed", "is_trial", "is_witness")
+
+
+def apply_stage(
+    pieces: DataFrame, count: int, cores: int, stage: Stage, question: Question, lanes: int
+) -> DataFrame:
+    """A grouped pandas UDF over `count` pieces. A stretch runs in up to `lanes` processes."""
+
+    def run(group: pd.DataFrame) -> pd.DataFrame:
+        own = sorted(from_frame(group, Piece), key=lambda piece: piece.order)
+        workers = _workers(lanes, question.settings.stall_timeout_s)
+        shares = [own[lane::lanes] for lane in range(lanes)] if stage.by == By.STRETCH else [own]
+        done = workers.side_by_side(
+            lambda share: run_group(stage, question, share, workers.call),
+            list(filter(None, shares)),
+        )
+        return to_frame([row for _, rows in done for row in rows], stage.gives)
+
+    # By range, tasks start in order, and adaptive execution merges none of them.
+    keys = list(stage.by.value)
+    if stage.by == By.STRETCH:
+        pieces = pieces.repartitionByRange(count, "task", "part")
+    elif stage.by == By.CAMERA:
+        pieces = pieces.repartitionByRange(min(count, _CAMERA_TASKS_A_CORE * cores), *keys)
+    elif keys:
+        pieces = pieces.repartitionByRange(count, *keys)
+    return pieces.groupBy(*keys).applyInPandas(run, schema_of(stage.gives))
+
+
+def take_census(pieces: DataFrame) -> DataFrame:
+    """A Headcount for each state that pieces are in."""
+    states = pieces.groupBy(*_STATE, f.col("failure.blame").alias("blame"))
+    return states.agg(f.min("failure.reason").alias("reason"), f.count("*").alias("pieces"))
+
+
+@cache
+def _workers(lanes: int, stall_timeout_s: float) -> Workers:
+    """One pool for each Python worker, which Spark reuses, so that models and kernels load once."""
+    # An executor's workers share this folder, and Spark removes it however they end.
+    scratch = Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0], "dpa")
+    scratch.mkdir(exist_ok=True)
+    os.environ["TMPDIR"] = str(scratch)
+    make_room_for_kernels(scratch)
+    context = TaskContext.get()
+    threads = int(context.cpus()) if context else 1
+    return Workers([Guard(threads, warm_up) for _ in range(lanes)], stall_timeout_s)
