@@ -1,7 +1,7 @@
 """The stages that the pipeline is made of.
 
 Each imports its work when it is called. The driver, and Spark's own Python workers, then do
-without numba, OpenCV and PyAV, which cost 0.7 s and 150 MB in every process that loads them.
+without numba, OpenCV and PyAV, which cost 0.15 s and 100 MB in each process that loads them.
 """
 
 from collections.abc import Callable

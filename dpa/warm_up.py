@@ -4,7 +4,7 @@ import gc
 
 
 def warm_up() -> None:
-    # Imports make many objects and no garbage; collecting among them takes a tenth of their time.
+    # Imports make many objects and no garbage; collecting among them takes 7% of their time.
     gc.disable()
     try:
         from numba.core.registry import cpu_target

@@ -17,7 +17,7 @@ from dpa.scene.blobs import Blob
 from dpa.scene.scene import Epoch, Scene
 from dpa.video.index import PACKET, Header, PacketIndex
 
-# Snapshots are most of what OUT holds. At 95 it would come to 1.8% of typical footage, not 1.3%.
+# Snapshots are most of what OUT holds. At 95 it would come to 1.8% of typical footage, not 1.4%.
 _BACKGROUND_QUALITY, _SNAPSHOT_QUALITY = 95, 90
 
 

@@ -1,7 +1,7 @@
 """Rows to Parquet bytes and back.
 
 Rows go in through Arrow's JSON reader, and times come out as numbers: `pyarrow.array` and Arrow's
-own datetimes import pandas, which adds 0.3 s to a scan of one clip, or a fifth.
+own datetimes import pandas, which takes 0.14 s in the worker and again in the driver.
 """
 
 import io
