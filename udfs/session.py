@@ -61,8 +61,7 @@ def spark_session(cores: int) -> Iterator["SparkSession"]:
 def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSession":
     import pyspark
 
-    # A Spark home without pyspark.zip lets workers import the installed, precompiled package,
-    # which takes 2 s off a start of 7.
+    # A Spark home without pyspark.zip lets workers import the installed, precompiled package.
     for name in ("bin", "jars"):
         (folder / name).symlink_to(Path(pyspark.__file__).parent / name)
     environment = {
