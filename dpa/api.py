@@ -20,7 +20,9 @@ from dpa.planners.fitted import fitted_models
 from dpa.question import Question
 from dpa.results.folder import ResultsFolder
 from dpa.results.schema import Row
+from dpa.results.waiting import waiting_dates
 from dpa.run.backlog import Backlog
+from dpa.run.coverage import coverage_of
 from dpa.run.scan import Outcome, Scan
 from dpa.run.waves import piece_of
 from dpa.settings import Settings, load_settings
@@ -60,6 +62,9 @@ def scan_video(path: Location, config: Location | None = None, **settings: Any) 
     rows, costs = scan_inline(os.fspath(path), load_settings(config, **settings))
     if error := rows["videos"][0]["error"]:
         warnings.warn(f"{path} was only partly read: {error}", stacklevel=2)
+    for run in (run for run in rows["timeline"] if run["outage"] not in (None, "unreadable")):
+        when = f"from {run['start_s']:.0f} s to {run['end_s']:.0f} s"
+        warnings.warn(f"the camera of {path} was {run['outage']} {when}", stacklevel=2)
     if costs.get("budget", 0) < (needed := costs.get("calls_to_cover", 0)):
         warnings.warn(
             f"the budget is too small: covering {path} takes {needed:.0f} calls", stacklevel=2
@@ -115,7 +120,7 @@ def scan(
     chosen = load_settings(config, **settings)
     backlog = Backlog([os.fspath(each) for each in listed], os.fspath(out), chosen, period, redo)
     outcome = Scan(backlog).run(partial(open_engine, spark=spark))
-    doubts = list(backlog.warnings)
+    doubts = [*backlog.warnings, *coverage_of(backlog, outcome).warnings]
     if shortfall := outcome.shortfall():
         doubts.append(shortfall)
     if outcome.troubled:
@@ -151,7 +156,8 @@ def read(
         raise UsageError("first_day and last_day must be dates like 2026-12-01") from None
     folder = ResultsFolder(out, s3)
     folder.require()
-    dates = sorted(dt for dt in folder.manifest().by_date if first <= dt <= last)
+    known = {*folder.manifest().by_date, *(waiting_dates(folder) if view == "outages" else ())}
+    dates = sorted(dt for dt in known if first <= dt <= last)
     if spark is None:
         return read_view(folder.uri, view, dates, s3)
     from udfs.views import view_frame

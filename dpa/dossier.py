@@ -14,8 +14,19 @@ from dpa.question import Question
 from dpa.results.layout import index_folder
 from dpa.storage.stores import store_for
 
-# A `lent` file is the second of its wave, made with a borrowed background.
-Kind = Literal["index", "lent_index", "scene", "anchors", "lent_anchors", "plan", "unfinished"]
+# A wave's later files sort after its first: `judged` has the outages that the camera's memory
+# adds, `lent` the views that it lends, and the `lent_` files are made with those.
+Kind = Literal[
+    "index",
+    "judged_index",
+    "lent",
+    "lent_index",
+    "scene",
+    "anchors",
+    "lent_anchors",
+    "plan",
+    "unfinished",
+]
 
 
 class Name(NamedTuple):
@@ -42,7 +53,7 @@ class Dossier:
 
     def names(self) -> list[Name]:
         """The video's files, oldest first."""
-        with _using_out():
+        with using_out():
             files = [
                 entry.uri.removeprefix(self._folder) for entry in self._store.list(self._folder)
             ]
@@ -59,30 +70,25 @@ class Dossier:
         return self._folder + name
 
     def find(self, name: str) -> bytes | None:
-        with _using_out():
+        with using_out():
             return self._store.read(self.uri(name))
 
     def read(self, name: str) -> bytes:
-        return self.read_uri(self.uri(name))
-
-    def read_uri(self, uri: str) -> bytes:
-        with _using_out():
-            data = self._store.read(uri)
-        if data is None:
-            raise StorageError(f"{uri} is missing: every worker must reach OUT")
+        if (data := self.find(name)) is None:
+            raise StorageError(f"{self.uri(name)} is missing: every worker must reach OUT")
         return data
 
     def write(self, name: str, data: bytes) -> None:
-        with _using_out():
+        with using_out():
             self._store.write(self.uri(name), data)
 
     def delete(self, names: Iterable[str]) -> None:
-        with _using_out():
+        with using_out():
             self._store.delete([self.uri(name) for name in names])
 
 
 @contextmanager
-def _using_out() -> Iterator[None]:
+def using_out() -> Iterator[None]:
     try:
         yield
     except StorageError as error:

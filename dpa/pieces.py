@@ -3,9 +3,10 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import IntEnum
 from typing import Self
 
@@ -46,17 +47,19 @@ class Piece:
     shard: int = 0  # the videos that are resolved and written together
     is_fresh: bool = False  # no committed result rests on its index
     is_trial: bool = False  # an untried detector meets it first
-    is_witness: bool = False  # already scanned, and here for what is parked in it
+    is_witness: bool = False  # already scanned, and here for what is parked in it or as doubted
+    is_doubted: bool = False  # it may have taken a visitor for background
     is_revisable: bool = True  # false for a witness whose results are of other settings
     needs: Need = Need.INDEX
     failure: Failure | None = None
 
     part: int = 0
     parts: int = 0  # 0 until its length is known
-    is_placed: bool = True  # it knows its offset, and whose background is its own
+    is_placed: bool = True  # it knows its offset, and has met its camera's memory
     offset_s: float = 0.0
     duration_s: float = 0.0
-    borrows: str | None = None  # the URI of another video's stored scene
+    memory: str | None = None  # the wave that last wrote its camera's memory
+    borrows: str | None = None  # the name of the file with the views that memory lends it
     index: str = ""  # this and the next two are names of its files
     rounds: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
@@ -76,6 +79,10 @@ class Piece:
     def order(self) -> tuple[str, float, str, int]:
         start_s = math.inf if self.recorded_s is None else self.recorded_s
         return self.camera, start_s, self.uri, self.part
+
+    @property
+    def is_for_memory(self) -> bool:
+        return self.is_fresh or self.is_doubted
 
     @property
     def span(self) -> range | None:
@@ -107,6 +114,40 @@ class Learned:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """What was seen of some of a camera's footage."""
+
+    camera: str
+    first_s: float | None  # since 1970; None if no time is known
+    last_s: float | None
+    seconds: dict[str, float]  # `duration`, `covered`, and each kind of outage
+
+    @classmethod
+    def of(
+        cls, camera: str, start: datetime | None, duration_s: float | None, **seconds: float | None
+    ) -> Self:
+        first_s = start.timestamp() if start else None
+        own = {name: amount or 0.0 for name, amount in {"duration": duration_s, **seconds}.items()}
+        return cls(camera, first_s, first_s and first_s + own["duration"], own)
+
+    @classmethod
+    def summed(cls, parts: Iterable[Self]) -> list[Self]:
+        """One for each camera's footage of known time, and one for the rest."""
+        groups = defaultdict(list)
+        for part in parts:
+            groups[part.camera, part.first_s is None].append(part)
+        return [
+            cls(
+                camera,
+                None if is_undated else min(part.first_s or 0 for part in own),
+                None if is_undated else max(part.last_s or 0 for part in own),
+                added(*(part.seconds for part in own)),
+            )
+            for (camera, is_undated), own in sorted(groups.items())
+        ]
+
+
+@dataclass(frozen=True)
 class Receipt:
     """What a task wrote, for the driver to commit."""
 
@@ -114,6 +155,7 @@ class Receipt:
     totals: dict[str, float]
     troubled: list[Trouble]
     learned: list[Learned]
+    coverage: list[Coverage] = field(default_factory=list)
 
 
 def added(*tallies: Mapping[str, float]) -> dict[str, float]:

@@ -34,7 +34,7 @@ class Pipeline(Generic[Held]):
         self._run_again(stages.INDEX)  # on the parts of videos that turned out to be long
         if any(not count.is_placed for count in self.pieces.census):
             self._run(stages.PLACE)
-        self._run_again(stages.INDEX)  # on short videos that borrow a background
+        self._run_again(stages.INDEX)  # on those that their camera's memory would change
 
     def ask(self) -> None:
         has_budget = self._question.settings.budget

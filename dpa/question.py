@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dpa.sheet import Replay
 
 ON_EVERY_SAMPLE = ("difference", "mixture")  # cheap features that need an index of their own
+_SURVEY = 2  # raised whenever an index comes to hold other things
 
 
 class Step(IntEnum):
@@ -61,8 +62,9 @@ class Question:
     def sampling(self) -> dict[str, object]:
         """What decides the pictures that an index is made from."""
         if self.dense_feature:
-            return {"cheap_feature": self.dense_feature, "sample_rate": self.settings.sample_rate}
-        return {"min_event_s": self.settings.min_event_s}
+            own = {"cheap_feature": self.dense_feature, "sample_rate": self.settings.sample_rate}
+            return own | {"survey": _SURVEY}
+        return {"min_event_s": self.settings.min_event_s, "survey": _SURVEY}
 
     def facts(self, camera: CameraSettings, find: str) -> dict[str, tuple[Step, object]]:
         """Each setting that can change a class's results, with the first step that reads it."""

@@ -11,6 +11,7 @@ from datetime import timedelta
 from dpa.question import Step
 from dpa.results.text import counted, printable
 from dpa.run.backlog import Backlog
+from dpa.run.coverage import coverage_of
 from dpa.run.pending import MOVED, SETTINGS_CHANGED
 from dpa.run.scan import Outcome
 
@@ -97,6 +98,11 @@ def show_outcome(backlog: Backlog, outcome: Outcome, out: str, config: str | Non
     _show_changes(backlog)
     if not outcome.resumed_videos:
         _show_left_out(backlog)
+    watched = coverage_of(backlog, outcome)
+    if watched.share is not None:
+        _say(watched.words(backlog.period))
+    for warning in watched.warnings:
+        _say(f"warning: {warning}")
     if shortfall := outcome.shortfall():
         _say(f"warning: {shortfall}")
     if outcome.troubled:
@@ -128,8 +134,9 @@ def _show_totals(totals: dict[str, float]) -> None:
             calls += f" and {counted(int(stored), 'stored look')}"
         _say(
             f"Decoded {totals['frames_decoded'] / totals['frames_total']:.1%} of the frames and "
-            f"inspected {totals['looks'] / totals['samples']:.1%} of the samples ({calls}); "
-            f"an estimated {totals['expected_missed_events']:.1f} events were missed."
+            f"inspected {totals['looks'] / totals['samples']:.1%} of the samples ({calls}). "
+            "On every sample, the detector would have found an estimated "
+            f"{totals['expected_missed_events']:.1f} more events."
         )
 
 

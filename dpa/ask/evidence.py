@@ -106,7 +106,9 @@ class Evidence:
             return math.nan
         blobs = self._watched(blobs)
         # Other detectors' size limits are for whole objects; a blob may be a piece.
-        if self.question.is_motion and not self.question.dense_feature:
+        if not self.question.is_motion:
+            blobs = [blob for blob in blobs if blob.score >= 0.5]
+        elif not self.question.dense_feature:
             blobs = [
                 blob
                 for blob in blobs

@@ -18,9 +18,9 @@ from dpa.dossier import Dossier
 from dpa.errors import DetectorError, DpaError
 from dpa.index.keeping import Indexed, open_reader
 from dpa.index.product import scene_from_bytes
+from dpa.index.survey import scene_pixels
 from dpa.pieces import new_tally, timed
-from dpa.scene.motion import MotionDetector
-from dpa.scene.scene import SCENE_PIXELS
+from dpa.scene.scene import Scene
 from dpa.video.access import Video
 from dpa.video.scaler import Scaler
 from dpa.video.shelf import Shelf
@@ -41,9 +41,10 @@ class Footage:
         self._reader = (indexed and indexed.reader) or open_reader(self._question, evidence.piece)
         self._before = self._reader.bytes_read, self._index.packets.copy()
         self._video = Video(self._reader, self._index)
-        max_pixels = self._question.detector.max_pixels
-        self._scale = Scaler(self._index.header.display, max_pixels)
-        is_at_hand = self._surveyed and max_pixels == SCENE_PIXELS
+        display, is_motion = self._index.header.display, self._question.is_motion
+        max_pixels = scene_pixels(display) if is_motion else self._question.detector.max_pixels
+        self._scale = Scaler(display, max_pixels)
+        is_at_hand = max_pixels == scene_pixels(display)
         self._pictures = self._surveyed.pictures if self._surveyed and is_at_hand else Shelf()
         self._useful = np.zeros(len(self._index.times_s), bool)
         self._useful[evidence.frames] = True
@@ -149,12 +150,12 @@ class Footage:
             raise DetectorError(f"the detector failed: {cause}") from error
 
     @cached_property
-    def _motion(self) -> MotionDetector:
+    def _motion(self) -> Scene:
         """From the scene as it is stored, so that every round has the same detector."""
         if self._surveyed:
-            return MotionDetector(scene_from_bytes(self._surveyed.scene))
+            return scene_from_bytes(self._surveyed.scene)
         dossier = Dossier(self._question, self.evidence.piece)
-        return MotionDetector(scene_from_bytes(dossier.read(self.evidence.index.facts.scene)))
+        return scene_from_bytes(dossier.read(self.evidence.index.facts.scene))
 
 
 def _look(boxes: list[Box]) -> Look:

@@ -104,5 +104,4 @@ def _described(question: Question, piece: Piece, name: str, index: Index) -> Pie
     camera = question.settings.camera(piece.camera)
     if piece.recorded_s is None and (start := from_metadata(header.creation_time, camera)):
         piece = replace(piece, recorded_s=start.timestamp(), time_source="metadata")
-    may_borrow = piece.is_fresh and index.backdrop is not None and piece.recorded_s is not None
-    return replace(piece, is_placed=False) if may_borrow and not piece.borrows else piece
+    return replace(piece, is_placed=False) if piece.is_for_memory and not piece.borrows else piece

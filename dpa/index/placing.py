@@ -1,21 +1,14 @@
-"""What a camera's pieces learn from one another: their offsets, and whose background to use."""
+"""What a camera's pieces learn from one another: their offsets, and from its memory."""
 
 from dataclasses import replace
 from itertools import groupby
 
-import numpy as np
-
-from dpa import heartbeat
-from dpa.dossier import Dossier
-from dpa.index.keeping import load_index
-from dpa.pieces import Need, Piece
+from dpa.index.remembering import remember
+from dpa.pieces import Piece
 from dpa.question import Question
-from dpa.results.folder import in_threads
-from dpa.scene.lending import find_lenders
 
 
 def place(question: Question, pieces: list[Piece]) -> list[Piece]:
-    """Short videos that took a visitor for background are sent back, with a neighbour's."""
     placed = []
     for _, video in groupby(sorted(pieces, key=lambda p: (p.uri, p.part)), lambda p: p.uri):
         parts, offset_s = list(video), 0.0
@@ -25,20 +18,6 @@ def place(question: Question, pieces: list[Piece]) -> list[Piece]:
             placed.append(part.failing(failure) if failure else part)
             offset_s += part.duration_s
     placed.sort(key=lambda piece: piece.order)
-    short = [n for n, piece in enumerate(placed) if piece.parts == 1 and not piece.failure]
-    if len(short) < 2:
-        return placed
-
-    def background(number: int) -> tuple[np.ndarray, str]:
-        index = load_index(question, placed[number])
-        assert index.backdrop is not None
-        return index.backdrop, Dossier(question, placed[number]).uri(index.facts.scene)
-
-    with heartbeat.doing(heartbeat.PLANNER):
-        backdrops, scenes = zip(*in_threads(background, short), strict=True)
-        times_s = [placed[number].recorded_s or 0 for number in short]
-        lenders = find_lenders(backdrops, times_s, question.settings.stationary_s)
-    for borrower, lender in lenders.items():
-        piece = placed[short[borrower]]
-        placed[short[borrower]] = replace(piece, borrows=scenes[lender], needs=Need.INDEX)
-    return placed
+    due = [piece for piece in placed if piece.is_for_memory and not piece.failure]
+    others = [piece for piece in placed if not piece.is_for_memory or piece.failure]
+    return others + (remember(question, due) if due else [])

@@ -1,8 +1,11 @@
-"""The index of a part and its scene, as NumPy archives. No pickles: readers must run no code."""
+"""The index of a part, its scene, and lists of views, as NumPy archives.
+
+No pickles: readers must run no code.
+"""
 
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from zipfile import BadZipFile
@@ -12,18 +15,24 @@ import numpy as np
 from pydantic import BaseModel
 
 from dpa.errors import StorageError
-from dpa.scene.background import Background
+from dpa.scene.appearance import Appearance
 from dpa.scene.blobs import Blob
-from dpa.scene.scene import Epoch, Scene
+from dpa.scene.health import Outage
+from dpa.scene.scene import Scene
+from dpa.scene.view import View
 from dpa.video.index import PACKET, Header, PacketIndex
 
-# Snapshots are most of what OUT holds. At 95 it would come to 1.8% of typical footage, not 1.4%.
-_BACKGROUND_QUALITY, _SNAPSHOT_QUALITY = 95, 90
+# What it loses is well under the least tolerance.
+_JPEG = (
+    *(cv2.IMWRITE_JPEG_QUALITY, 95),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+)
 
 
 class Facts(BaseModel):
     header: Header
     losses: list[str]  # footage that should be there and is not, in words
+    outages: list[Outage]
     # For each surveyed packet what stands out, before any region or threshold; None if unknown.
     activity: dict[int, list[Blob] | None]
     picture_size: tuple[int, int]  # the height and width at which that was seen
@@ -38,13 +47,10 @@ class Facts(BaseModel):
 class Index:
     facts: Facts
     packets: PacketIndex
-    backdrop: np.ndarray | None  # a short video's background, in small
 
     def to_bytes(self) -> bytes:
         arrays = {name: self.packets.packets[name] for name in PACKET.names or ()}
         arrays["position"] = np.diff(arrays["position"], prepend=0)  # steps compress better
-        if self.backdrop is not None:
-            arrays["backdrop"] = self.backdrop
         return _packed(
             arrays | {"facts": np.frombuffer(self.facts.model_dump_json().encode(), "u1")}
         )
@@ -57,42 +63,56 @@ class Index:
             for name in PACKET.names or ():
                 packets[name] = arrays[name]
             packets["position"] = packets["position"].cumsum()
-            return cls(facts, PacketIndex(facts.header, packets), arrays.get("backdrop"))
+            return cls(facts, PacketIndex(facts.header, packets))
 
 
 def scene_to_bytes(scene: Scene) -> bytes:
-    def jpeg(planes: np.ndarray, quality: int) -> np.ndarray:
-        stacked = planes.reshape(-1, planes.shape[-1])
-        return cv2.imencode(".jpg", stacked, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
-
-    epochs = [(e.start_s, e.end_s, e.background.noise, len(e.snapshots)) for e in scene.epochs]
-    arrays = {"scenery": scene.scenery, "epochs": np.array(epochs)}
-    for number, epoch in enumerate(scene.epochs):
-        arrays[f"watched{number}"] = epoch.watched
-        arrays[f"planes{number}"] = jpeg(epoch.background.planes, _BACKGROUND_QUALITY)
-        arrays[f"tolerance{number}"] = jpeg(epoch.background.tolerance, _BACKGROUND_QUALITY)
-        for count, snapshot in enumerate(epoch.snapshots):
-            arrays[f"snapshot{number}-{count}"] = jpeg(snapshot, _SNAPSHOT_QUALITY)
-    return _packed(arrays)
+    return views_to_bytes(scene.views, sightings=scene.sightings, pulse=scene.pulse)
 
 
 def scene_from_bytes(data: bytes) -> Scene:
-    def planes(name: str) -> np.ndarray:
-        stacked = np.asarray(cv2.imdecode(arrays[name], cv2.IMREAD_GRAYSCALE))
-        return stacked.reshape(3, -1, stacked.shape[1])
-
     with _unpacked(data) as arrays:
-        epochs = [
-            Epoch(
-                start_s,
-                end_s,
-                Background(planes(f"planes{number}"), planes(f"tolerance{number}"), noise),
-                arrays[f"watched{number}"],
-                [planes(f"snapshot{number}-{count}") for count in range(int(snapshots))],
+        return Scene(_views(arrays), arrays["sightings"], arrays["pulse"])
+
+
+def views_to_bytes(views: Sequence[View], **arrays: np.ndarray) -> bytes:
+    arrays["views"] = np.array([(v.threshold, v.noise, v.length_s, *v.span_s) for v in views])
+    for number, view in enumerate(views):
+        picture = cv2.cvtColor(view.background.picture, cv2.COLOR_RGB2BGR)
+        levels = np.concatenate(np.broadcast_arrays(view.tolerance, view.unproven))
+        grids = *levels.round().clip(0, 255), view.stirring, view.visited
+        arrays[f"background{number}"] = cv2.imencode(".jpg", picture, _JPEG)[1]
+        arrays[f"grids{number}"] = np.array(grids, np.uint8)
+        arrays[f"stays{number}"] = np.array(view.stays)
+    return _packed(arrays)
+
+
+def views_from_bytes(data: bytes) -> list[View]:
+    with _unpacked(data) as arrays:
+        return _views(arrays)
+
+
+def _views(arrays: dict[str, np.ndarray]) -> list[View]:
+    views = []
+    for number, (threshold, noise, length_s, *span_s) in enumerate(arrays["views"].tolist()):
+        picture = np.asarray(cv2.imdecode(arrays[f"background{number}"], cv2.IMREAD_COLOR))
+        grids, stays = arrays[f"grids{number}"], arrays[f"stays{number}"].tolist()
+        tolerance, unproven = np.split(grids[:-2].astype(np.float32), 2)
+        views.append(
+            View(
+                Appearance(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)),
+                tolerance=tolerance,
+                unproven=unproven,
+                stirring=grids[-2] > 0,
+                visited=grids[-1] > 0,
+                threshold=threshold,
+                noise=noise,
+                length_s=length_s,
+                span_s=tuple(span_s),
+                stays=list(map(tuple, stays)),
             )
-            for number, (start_s, end_s, noise, snapshots) in enumerate(arrays["epochs"].tolist())
-        ]
-        return Scene(epochs, arrays["scenery"])
+        )
+    return views
 
 
 def _packed(arrays: dict[str, np.ndarray]) -> bytes:

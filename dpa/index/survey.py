@@ -2,6 +2,8 @@
 
 import math
 import zlib
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 import av
@@ -9,14 +11,17 @@ import numpy as np
 
 from dpa.dossier import Dossier
 from dpa.identity import digest, sample_content
-from dpa.index.product import Facts, Index, scene_from_bytes, scene_to_bytes
+from dpa.index.product import Facts, Index, scene_to_bytes, views_from_bytes
 from dpa.pieces import Piece
 from dpa.question import Question
 from dpa.scene.blobs import Blob
-from dpa.scene.learning import learn_epochs
-from dpa.scene.lending import backdrop_of
+from dpa.scene.health import outages
+from dpa.scene.learning import learn_scene
 from dpa.scene.paper import ON_EVERY_SAMPLE
-from dpa.scene.scene import SCENE_PIXELS, Epoch, Scene, observe
+from dpa.scene.scene import Scene
+from dpa.scene.travel import Footage
+from dpa.scene.view import View
+from dpa.video.access import Video
 from dpa.video.decoder import Display
 from dpa.video.index import PacketIndex
 from dpa.video.reader import RangeReader
@@ -25,6 +30,8 @@ from dpa.video.shelf import Shelf
 from dpa.video.sweep import sweep
 
 _LONGEST_WHOLE = 1.5  # times part_s
+_SCENE_PIXELS = 320 * 240
+_STEP_S, _BESIDE_S = 1 / 6, 2.0  # steps that optical flow can follow, until a sway has turned
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,13 @@ def survey(question: Question, piece: Piece, reader: RangeReader) -> Surveyed:
     gap_s = 1 / settings.sample_rate / 1.02 if viewer.feature else settings.min_event_s
     longest_s = math.inf if piece.parts else _LONGEST_WHOLE * settings.part_s
     packets, losses, decoded = sweep(reader, gap_s, viewer.see, piece.span, longest_s)
-    lent = scene_from_bytes(dossier.read_uri(piece.borrows)).epochs if piece.borrows else []
-    scene = viewer.learn(packets, lent)
+    lent = views_from_bytes(dossier.read(piece.borrows)) if piece.borrows else []
+    with closing(Video(reader, packets)) as video:
+        scene = viewer.learn(video, lent)
+    if piece.borrows:  # its health has been judged
+        found = Index.from_bytes(dossier.read(piece.index)).facts.outages
+    else:
+        found, _ = outages(scene, [], packets.header.duration_s)
     stored_scene = scene_to_bytes(scene)
     scene_id = digest(stored_scene.hex())
     sample = sample_content(piece.size, lambda start, stop: reader.read_at(start, stop - start))
@@ -51,17 +63,26 @@ def survey(question: Question, piece: Piece, reader: RangeReader) -> Surveyed:
     facts = Facts.model_construct(
         header=packets.header,
         losses=losses,
+        outages=found,
         activity=viewer.activity,
         picture_size=viewer.size,
         scene=dossier.name("scene", scene_id, "npz"),
         scene_id=scene_id,
         seed=zlib.crc32(name.encode()),
         content_sample=sample,
-        costs={"frames_decoded": decoded, "bytes_read": reader.bytes_read},
+        costs={"frames_decoded": decoded + video.packets_decoded, "bytes_read": reader.bytes_read},
     )
-    is_short = not piece.span and packets.header.duration_s <= settings.stationary_s / 2
-    backdrop = backdrop_of(scene) if is_short else None
-    return Surveyed(Index(facts, packets, backdrop), stored_scene, viewer.pictures)
+    return Surveyed(Index(facts, packets), stored_scene, viewer.pictures)
+
+
+def scene_pixels(display: Display) -> int:
+    """A panorama keeps the height of an ordinary picture, so that its walkers keep their size."""
+    short, long = sorted((display.width, display.height))
+    return (
+        round(_SCENE_PIXELS * min(max(long / short * 9 / 16, 1), 3))
+        if long > 2 * short
+        else _SCENE_PIXELS
+    )
 
 
 def surveyed_frames(packets: PacketIndex, seen: list[int]) -> np.ndarray:
@@ -77,33 +98,57 @@ class _Viewer:
     def __init__(self, question: Question) -> None:
         self._settings = question.settings
         self._scale: Scaler | None = None
-        self._widths: dict[int, int] = {}
         self.feature = ON_EVERY_SAMPLE[name]() if (name := question.dense_feature) else None
         self.pictures = Shelf()
         self.activity: dict[int, list[Blob] | None] = {}
         self.size = 1, 1
 
     def see(self, packet: int, frame: av.VideoFrame, display: Display) -> None:
-        self._scale = self._scale or Scaler(display, SCENE_PIXELS)
+        self._scale = self._scale or Scaler(display, scene_pixels(display))
         picture = self._scale(frame)
         self.activity[packet] = self.feature(picture) if self.feature else None
-        self.pictures[packet], self._widths[packet] = picture, frame.width
+        self.pictures[packet] = picture
         self.size = picture.shape[:2]
 
-    def learn(self, index: PacketIndex, lent: list[Epoch]) -> Scene:
+    def learn(self, video: Video, lent: list[View]) -> Scene:
+        index = video.index
         frames = surveyed_frames(index, list(self.activity))
         if self.feature:  # the scene needs no more pictures than a sparse survey gives
             frames = frames[:: max(1, min(round(2 * self._settings.sample_rate), len(frames) // 5))]
         packets, times_s = index.packet_of[frames].tolist(), index.times_s[frames]
 
-        def picture(position: int) -> np.ndarray:
-            return self.pictures[packets[position]]
+        # One grid for the whole piece, so that a GOP decoded for one trial serves the next.
+        steps = np.unique(index.nearest(np.arange(0, index.header.duration_s, _STEP_S)))
+        self._steps = np.isin(np.arange(len(index.times_s)), steps)
 
-        epochs = lent
-        if not (packets and epochs and epochs[0].watched.shape == self.size):
-            sources = np.array([self._widths[packet] for packet in packets])
-            epochs = learn_epochs(picture, times_s, sources, self._settings.stationary_s)
-        scene, sightings = observe(epochs, picture, times_s)
+        def beside(position: int, way: int) -> Iterator[np.ndarray]:
+            after_s = way * (index.times_s[steps] - times_s[position])
+            near = steps[(after_s > _STEP_S / 2) & (after_s <= _BESIDE_S)]
+            if way < 0:  # frames can only be decoded forwards
+                return reversed(list(self._fetched(video, near)))
+            return self._fetched(video, near)
+
+        footage = Footage(times_s, lambda position: self.pictures[packets[position]], beside)
+        keyframes = np.flatnonzero(index.cost(frames) == 1)
+        scene, blobs = learn_scene(footage, keyframes, self._settings.stationary_s, lent)
         if not self.feature:
-            self.activity.update(zip(packets, sightings, strict=True))
+            self.activity.update(zip(packets, blobs, strict=True))
         return scene
+
+    def _fetched(self, video: Video, frames: np.ndarray) -> Iterator[np.ndarray]:
+        """Decoded only as far as they are taken, and kept for the detector."""
+        packet_of = video.index.packet_of
+        missing = (n for n in frames if packet_of[n] not in self.pictures)
+        decoded = video.frames(
+            missing, self._steps, lambda n, frame: self._keep(packet_of[n], frame)
+        )
+        for packet in packet_of[frames].tolist():
+            if packet not in self.pictures:
+                if (frame := next(decoded)[1]) is None:
+                    return
+                self._keep(packet, frame)
+            yield self.pictures[packet]
+
+    def _keep(self, packet: int, frame: av.VideoFrame) -> None:
+        if self._scale and packet not in self.pictures:
+            self.pictures[packet] = self._scale(frame)

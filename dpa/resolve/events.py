@@ -12,9 +12,12 @@ from dpa.chain.track import UNASKED
 from dpa.detectors.stationary import Parked
 from dpa.question import Question
 from dpa.results.schema import Row
+from dpa.scene.health import Outage
+from dpa.scene.scene import STRIDE
 from dpa.sheet import Sheet, Sighting
 
 _FAINT_MOTION = 0.75
+_FADED_S = 6.0  # for how long a faint figure may be lost against its background
 _PROBABILITY_BANDS = (0.1, 0.5, 0.9)
 
 
@@ -27,42 +30,83 @@ class Resolved(NamedTuple):
 
 
 def resolve_class(
-    question: Question, sheet: Sheet, find: str, model: ChainModel, parked: Sequence[Parked]
+    question: Question,
+    sheet: Sheet,
+    find: str,
+    model: ChainModel,
+    parked: Sequence[Parked],
+    outages: Sequence[Outage] = (),
 ) -> Resolved:
     settings = question.settings
     (said,) = sheet.answers([find], parked)
+    for kind, start_s, end_s in outages:
+        if kind == "frozen":  # whoever is in the stuck picture has long gone
+            said[(start_s < sheet.times_s) & (sheet.times_s < end_s)] = 0
     probability, candidates, missed = sheet.resolve(said, model, settings)
-    edges_s, events = _edges_s(sheet, 1 / settings.sample_rate), []
+    edges_s = _edges_s(sheet, 1 / settings.sample_rate)
+    events: list[tuple[Event, list[Sighting]]] = []
     for event in candidates:
         sightings = sheet.sightings(find, event, parked)
-        score = max(box.score for _, box in sightings)
+        # The chain says whether the detector would agree; the score, whether it is right.
+        event = event._replace(confidence=event.confidence * max(box.score for _, box in sightings))
+        if question.is_motion and events:
+            before, seen = events[-1]
+            if _is_same_visit(sheet, seen[-1], sightings[0], _FADED_S):
+                confidence = max(before.confidence, event.confidence)
+                event = Event(before.first_sample, event.stop_sample, confidence)
+                sightings = events.pop()[1] + sightings
+        events.append((event, sightings))
+    if question.is_motion:
         # Motion that is both brief and faint is a glint or a ripple. Either alone may be somebody.
-        is_brief = (
-            edges_s[event.stop_sample] - edges_s[event.first_sample] < settings.min_event_s / 2
-        )
-        if not (question.is_motion and is_brief and score < _FAINT_MOTION):
-            # The chain says whether the detector would agree; the score, whether it is right.
-            events.append((event._replace(confidence=event.confidence * score), sightings))
+        events = [
+            (event, sightings)
+            for event, sightings in events
+            if edges_s[event.stop_sample] - edges_s[event.first_sample] >= settings.min_event_s / 2
+            or max(box.score for _, box in sightings) >= _FAINT_MOTION
+        ]
     return Resolved(said, probability, edges_s, events, float(missed))
 
 
-def timeline(resolved: Resolved, readable: np.ndarray, edges_s: Sequence[float]) -> list[Row]:
-    """Runs of samples that are alike in readability, answer and band of probability."""
-    said, probability = resolved.said, resolved.probability
-    band = np.where(readable, np.digitize(probability, _PROBABILITY_BANDS), -1)
-    cuts = 1 + np.flatnonzero((band[1:] != band[:-1]) | (said[1:] != said[:-1]))
-    bounds = [0, *cuts.tolist(), len(band)]
+def timeline(
+    resolved: Resolved, readable: np.ndarray, outages: Sequence[Outage], edges_s: Sequence[float]
+) -> list[Row]:
+    """Runs of samples that are alike in outage, answer and band of probability."""
+    kinds = np.full(len(readable), None)
+    middles_s = (resolved.edges_s[1:] + resolved.edges_s[:-1]) / 2
+    for kind, start_s, end_s in outages:
+        kinds[(start_s <= middles_s) & (middles_s < end_s)] = kind
+    kinds[~readable] = "unreadable"
+    is_seen, probability = ~kinds.astype(bool), resolved.probability
+    said = np.where(is_seen, resolved.said, UNASKED)
+    band = np.where(is_seen, np.digitize(probability, _PROBABILITY_BANDS), -1)
+    differs = (band[1:] != band[:-1]) | (said[1:] != said[:-1]) | (kinds[1:] != kinds[:-1])
+    bounds = [0, *(1 + np.flatnonzero(differs)).tolist(), len(band)]
     means = np.add.reduceat(probability, bounds[:-1]) / np.diff(bounds)
     return [
         {
             "start_s": edges_s[first],
             "end_s": edges_s[stop],
-            "probability": round(mean, 4) if readable[first] else None,
+            "probability": round(mean, 4) if is_seen[first] else None,
             "looked": bool(said[first] != UNASKED),
-            "readable": bool(readable[first]),
+            "readable": bool(is_seen[first]),
+            "outage": kinds[first],
         }
         for (first, stop), mean in zip(pairwise(bounds), means.tolist(), strict=True)
     ]
+
+
+def _is_same_visit(sheet: Sheet, earlier: Sighting, later: Sighting, longest_s: float) -> bool:
+    """Whether a small figure faded away from the picture's edges, and soon showed again nearby."""
+    (first, a), (last, b) = earlier, later
+    boxes = np.array([a[2:], b[2:]])
+    corners, sizes = boxes[:, :2], boxes[:, 2:]
+    return bool(
+        sheet.times_s[last] - sheet.times_s[first] <= longest_s
+        and sheet.track.readable[first:last].all()
+        and sizes.max() < STRIDE / 2
+        and np.abs(corners[0] - corners[1]).max() < STRIDE / 2
+        and min(corners.min(), 1 - (corners + sizes).max()) > 0.02
+    )
 
 
 def _edges_s(sheet: Sheet, step_s: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from dpa import heartbeat
 from dpa.ask.evidence import Evidence
 from dpa.dossier import Dossier
 from dpa.errors import Blame, MachineError, StorageError
-from dpa.pieces import Learned, Piece, Receipt, Trouble, added, timed
+from dpa.pieces import Coverage, Learned, Piece, Receipt, Trouble, added, timed
 from dpa.question import Question
 from dpa.resolve.video import Rows, failed_rows, video_rows
 from dpa.results.filing import file_attempts
@@ -29,7 +29,7 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
     ]
     totals = defaultdict(float, added(*(piece.costs for piece in pieces)))
     rows: Rows = defaultdict(list)
-    troubled, learned = [], {}
+    troubled, learned, coverage = [], {}, []
     with timed(totals, "cpu_s"):
         for parts, evidence in _with_evidence(question, videos):
             heartbeat.beat()
@@ -43,6 +43,7 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
                 rows[table] += new
             video = own["videos"][0]
             _count(totals, own)
+            coverage.append(_coverage(own))
             if video["status"] != "ok":
                 is_ours = failure is not None and failure.blame == Blame.PROGRAM
                 troubled.append(Trouble(video["uri"], video["status"], video["error"], is_ours))
@@ -57,7 +58,9 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
                 listings = file_attempts(folder, question.attempt_id, rows, earlier)
         except StorageError as error:
             raise MachineError(str(error)) from None
-    return [Receipt(listings, dict(totals), troubled, list(learned.values()))]
+    return [
+        Receipt(listings, dict(totals), troubled, list(learned.values()), Coverage.summed(coverage))
+    ]
 
 
 def _with_evidence(
@@ -72,6 +75,19 @@ def _with_evidence(
         with heartbeat.doing(heartbeat.LOADING):
             evidence = in_threads(read, some)
         yield from zip(some, evidence, strict=True)
+
+
+def _coverage(rows: Rows) -> Coverage:
+    video = rows["videos"][0]
+    runs = (run for run in rows.get("timeline", ()) if run["find"] == video["find"])
+    outages = added(*({r["outage"]: r["end_s"] - r["start_s"]} for r in runs if r["outage"]))
+    return Coverage.of(
+        video["camera"],
+        video["recorded_at"],
+        video.get("duration_s"),
+        covered=video["covered_s"],
+        **outages,
+    )
 
 
 def _count(totals: dict[str, float], rows: Rows) -> None:

@@ -31,12 +31,14 @@ def video_rows(question: Question, parts: Sequence[Evidence]) -> Rows:
             "error": "; ".join(damage[:_MOST_REASONS]) or None,
             "will_retry": False,
             "duration_s": round(sum(part.sheet.duration_s for part in parts), 3),
-            "covered_s": round(covered_s, 3),
             "content_sample": parts[0].index.facts.content_sample,
             **{name: 0 if number else int(costs[name]) for name in _SHARED_COSTS},
         }
         own: Rows = {"events": [], "detections": [], "timeline": []}
         video["expected_missed_events"] = sum(_add_part(own, part, find) for part in parts)
+        unseen = (row for row in own["timeline"] if row["outage"] not in (None, "unreadable"))
+        unseen_s = sum(row["end_s"] - row["start_s"] for row in unseen)
+        video["covered_s"] = round(max(covered_s - unseen_s, 0.0), 3)
         for event in own["events"] if (start := video["recorded_at"]) else ():
             event["started_at"] = start + timedelta(seconds=event["start_s"])
             event["ended_at"] = start + timedelta(seconds=event["end_s"])
@@ -90,9 +92,11 @@ def _add_part(rows: Rows, part: Evidence, find: str) -> float:
     if (plan := part.plan(find)) is None:
         raise StorageError("its stored looks were deleted during the scan")
     sheet, offset_s = part.sheet, part.piece.offset_s
-    resolved = resolve_class(part.question, sheet, find, plan.model, plan.parked)
+    resolved = resolve_class(
+        part.question, sheet, find, plan.model, plan.parked, part.index.facts.outages
+    )
     edges_s = (offset_s + resolved.edges_s).round(3).tolist()
-    rows["timeline"] += timeline(resolved, sheet.track.readable, edges_s)
+    rows["timeline"] += timeline(resolved, sheet.track.readable, part.index.facts.outages, edges_s)
     events = [
         {"start_s": edges_s[first], "end_s": edges_s[stop], "confidence": round(confidence, 4)}
         | _focus(part, sightings)

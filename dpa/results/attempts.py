@@ -43,7 +43,8 @@ class Attempt(NamedTuple):
 
     @property
     def has_result(self) -> bool:
-        return self.status != "failed" and self.covered_s != 0
+        """A video that was blind throughout has one, though nothing of it is covered."""
+        return self.status == "ok" or (self.status != "failed" and self.covered_s != 0)
 
 
 class Standing(NamedTuple):

@@ -44,7 +44,7 @@ def file_attempts(
             raise ValueError("two videos rows have the same uri and find")
         places = [place for place in earlier.get(row["uri"], ()) if place.find == row["find"]]
         dt = layout.partition_date(row.get("recorded_at"), now)
-        if row["status"] == "failed" or row.get("covered_s") == 0:
+        if row["status"] == "failed" or (row["status"] != "ok" and row.get("covered_s") == 0):
             # Beside the earlier result, which it must not hide.
             dt = next((place.dt for place in places if place.has_result), dt)
         dates[_key(row)] = dt

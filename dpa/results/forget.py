@@ -16,7 +16,9 @@ from dpa.results import compact, layout, parquet
 from dpa.results.attempts import Attempt
 from dpa.results.folder import ResultsFolder, in_threads
 from dpa.results.manifest import Listing
+from dpa.results.memories import Memories
 from dpa.results.schema import STORED, Row
+from dpa.results.waiting import revise, waiting_files
 from dpa.storage.store import is_s3
 
 # Digests, so that a bar holds no name.
@@ -53,6 +55,9 @@ def forget(
     def is_early(began_by: float | None) -> bool:
         return before is None or began_by is None or began_by < before.timestamp()
 
+    def is_doomed(camera: str, start_s: float | None) -> bool:
+        return (not cameras or camera in cameras) and is_early(start_s)
+
     doomed: set[str] = set()
     undated: set[str] = set()
     for dt in {each.dt for each in manifest.listings if of_camera(each) and is_early(each.first_s)}:
@@ -87,12 +92,11 @@ def forget(
         planned = (video for wave in run.get("waves", ()) for video in wave.get("fresh", ()))
         _delete_indexes(
             folder,
-            {
-                video_id
-                for video_id, camera, start_s in planned
-                if (not cameras or camera in cameras) and is_early(start_s)
-            },
+            {video_id for video_id, camera, start_s in planned if is_doomed(camera, start_s)},
         )
+    for key, _ in list(waiting_files(folder)):
+        revise(folder, key, lambda row: not is_doomed(row["camera"], _seconds(row["recorded_at"])))
+    Memories(folder.store, folder.uri).forget(is_doomed)
     if before is None:
         memories = _records(folder, layout.CAMERAS_FOLDER)
         folder.store.delete([uri for uri, memory in memories if memory.get("camera") in cameras])
@@ -145,6 +149,10 @@ def _check(
 def _began_by(video: Attempt) -> datetime:
     """A video of unknown time was at least recorded before it was scanned."""
     return video.recorded_at or video.scanned_at
+
+
+def _seconds(time: datetime | None) -> float | None:
+    return time.timestamp() if time else None
 
 
 def _bar(video: Attempt) -> Row:

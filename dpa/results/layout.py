@@ -9,6 +9,7 @@ from dpa.results.schema import DATED
 
 FORMAT_FILE = "_format.json"
 CAMERAS_FOLDER = "_cameras"
+MEMORY_FOLDER = "_memory"
 RUNS_FOLDER = "_runs"
 FORGOTTEN_FOLDER = "_forgotten"
 

@@ -20,6 +20,7 @@ from dpa.results.manifest import Manifest
 from dpa.results.schema import DATED, STORED
 from dpa.results.text import literal
 from dpa.results.views import PUBLIC_VIEWS, view_queries
+from dpa.results.waiting import waiting_files
 from dpa.settings import S3Settings
 from dpa.storage.store import is_s3, valid_text
 
@@ -37,12 +38,10 @@ def read_view(out: str, view: str, dates: Sequence[str], s3_settings: S3Settings
     """A view's rows under these dates. `scans` has no dates, and comes whole."""
     if view not in PUBLIC_VIEWS:
         raise UsageError(f"there is no view {view!r}; the views are {', '.join(PUBLIC_VIEWS)}")
-    # An incident may run on through other dates.
-    with connect(out, s3_settings, None if view == "incidents" else lambda _: dates) as connection:
-        own = (
-            f"WHERE dt IN ({', '.join(map(literal, ['', *dates]))})" if view == "incidents" else ""
-        )
-        return run(connection, f"FROM {view} {own}")
+    is_across_dates = view in ("incidents", "outages")
+    with connect(out, s3_settings, None if is_across_dates else lambda _: dates) as connection:
+        own = f"dt IS NULL OR dt IN ({', '.join(map(literal, ['', *dates]))})"
+        return run(connection, f"FROM {view} WHERE {own if is_across_dates else 'true'}")
 
 
 def run(connection: duckdb.DuckDBPyConnection, sql: str) -> pa.Table:
@@ -116,14 +115,20 @@ def _create_views(
     create_stored("scans", files.hold_snapshot("scans"))
     for table in DATED:
         create_stored(table, [layout.file_path(table, *b) for b in manifest.batches(table, dates)])
+    create_stored("waiting", files.hold_waiting())
+    # Of all dates, so that a camera with no footage in a period is still known.
+    connection.execute(
+        "CREATE TABLE scanned (camera VARCHAR, find VARCHAR, is_dated BOOL, is_elsewhere BOOL)"
+    )
+    listings, opened = (
+        (each for each in manifest.listings if each.videos > each.markers),
+        set(dates),
+    )
+    if names := {(e.camera, e.find, e.first_s is not None, e.dt not in opened) for e in listings}:
+        rows = (f"({literal(camera)}, {literal(find)}, {a}, {b})" for camera, find, a, b in names)
+        connection.execute(f"INSERT INTO scanned VALUES {', '.join(rows)}")
     for name, select in view_queries().items():
         connection.execute(f"CREATE VIEW {name} AS {select}")
-    # Of all dates, so that a camera with no footage in a period is still known.
-    connection.execute("CREATE TABLE scanned (camera VARCHAR, find VARCHAR, is_dated BOOLEAN)")
-    listings = (each for each in manifest.listings if each.videos > each.markers)
-    if names := {(each.camera, each.find, each.first_s is not None) for each in listings}:
-        rows = (f"({literal(camera)}, {literal(find)}, {dated})" for camera, find, dated in names)
-        connection.execute(f"INSERT INTO scanned VALUES {', '.join(rows)}")
 
 
 class _ResultFiles(fsspec.AbstractFileSystem):
@@ -144,7 +149,12 @@ class _ResultFiles(fsspec.AbstractFileSystem):
         self._fetch = lru_cache(_FILES_HELD)(self._read)
 
     def hold_snapshot(self, table: str) -> list[str]:
-        files = self._folder.snapshot(table).items()
+        return self._hold(table, self._folder.snapshot(table).items())
+
+    def hold_waiting(self) -> list[str]:
+        return self._hold("waiting", waiting_files(self._folder))
+
+    def _hold(self, table: str, files: Iterable[tuple[str, bytes]]) -> list[str]:
         held = {layout.file_path(table, name): data for name, data in files}
         self._held |= {path: self._conformed(path, data) for path, data in held.items()}
         return list(held)

@@ -59,6 +59,7 @@ COLUMNS = {
         "probability": _REAL,
         "looked": _FLAG,
         "readable": _FLAG,
+        "outage": _TEXT,
     },
     "scans": {
         "scan_id": _TEXT,
@@ -118,3 +119,4 @@ _COMMITS = {
 # The columns in the files; docs/format.md describes the bookkeeping.
 STORED = {table: pa.schema(COLUMNS[table] | _BOOKKEEPING[table]) for table in COLUMNS}
 STORED["commits"] = pa.schema(_COMMITS)
+STORED["waiting"] = pa.schema({**_VIDEO, "recorded_at": _TIME})

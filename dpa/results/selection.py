@@ -8,10 +8,10 @@ import duckdb
 
 from dpa.archive.period import Period
 from dpa.results.manifest import Manifest
-from dpa.results.text import counted, literal
+from dpa.results.text import counted, one_of
+from dpa.results.watching import Watched, set_windows, watch
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 # A file of unknown length may hold anything until its camera's next one, within a day.
 _NAMED_VIDEOS = """
@@ -41,15 +41,19 @@ def dates_of(period: Period, manifest: Manifest, margin_s: float = 0) -> set[str
     # A file of unknown length ends with its camera's next one, which may be before the period.
     reaching = (each.first_s or 0 for each in listings if each.overlaps(start_s, end_s))
     start_s = min(reaching, default=start_s) + 0.001
-    return {each.dt for each in listings if each.first_s is None or each.overlaps(start_s, end_s)}
+    dates = {each.dt for each in listings if each.first_s is None or each.overlaps(start_s, end_s)}
+    # A period with no end runs to the newest footage, whichever camera has it.
+    newest = max(manifest.listings, key=lambda each: each.first_s or 0, default=None)
+    return dates | ({newest.dt} if newest and not period.until else set())
 
 
 def select(
     connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[str] = ()
-) -> list[str]:
+) -> Watched:
     """Create `selected_videos` and `selected_events`, with the columns of `videos` and `events`.
 
-    Returns warnings about whatever could make the selected footage look quieter than it was.
+    Returns the share that was watched, and warnings about whatever could make the selected
+    footage look quieter than it was.
     """
     filters = {"camera": period.cameras, "find": find}
     wanted = named(period, find)
@@ -66,7 +70,7 @@ def select(
 
     # Naming the dates keeps the files of the others unopened.
     dates = [dt for (dt,) in connection.sql("SELECT DISTINCT dt FROM selected_videos").fetchall()]
-    events = f"FROM events WHERE {wanted} AND {_one_of('dt', dates or [''])}"
+    events = f"FROM events WHERE {wanted} AND {one_of('dt', dates or [''])}"
     if period.is_timed:
         spans = f"SELECT *, epoch_us(started_at) AS from_us, epoch_us(ended_at) AS to_us {events}"
         events = f"SELECT * EXCLUDE (from_us, to_us) FROM ({_WITHIN_WINDOWS.format(spans=spans)})"
@@ -81,16 +85,13 @@ def select(
         warnings += _unknown_times(connection, wanted)
     if not dates and not warnings:
         warnings.append("no scanned footage matches, so no events can")
-    return warnings + _unread_footage(connection)
+    watched = watch(connection, period, find)
+    return watched._replace(warnings=warnings + _unread_footage(connection) + watched.warnings)
 
 
 def named(period: Period, find: Sequence[str]) -> str:
     """The condition on cameras and classes."""
-    return f"{_one_of('camera', period.cameras)} AND {_one_of('find', find)}"
-
-
-def _one_of(column: str, names: Sequence[str]) -> str:
-    return f"{column} IN ({', '.join(map(literal, names))})" if names else "true"
+    return f"{one_of('camera', period.cameras)} AND {one_of('find', find)}"
 
 
 def _create_windows(connection: duckdb.DuckDBPyConnection, period: Period) -> None:
@@ -100,14 +101,9 @@ def _create_windows(connection: duckdb.DuckDBPyConnection, period: Period) -> No
         "FROM named_videos WHERE from_us IS NOT NULL"
     ).fetchall()
     starts = (_EPOCH + timedelta(days=day) for (day,) in days)
-    windows = [
-        [(edge - _EPOCH) // _MICROSECOND for edge in window]
-        for start in starts
-        for window in period.windows(start, start + timedelta(days=1))
-    ]
-    connection.execute(
-        "CREATE OR REPLACE TEMP TABLE windows AS SELECT edges[1] AS opens_us, "
-        f"edges[2] AS closes_us FROM unnest(CAST({windows} AS BIGINT[][])) AS given(edges)"
+    set_windows(
+        connection,
+        (w for start in starts for w in period.windows(start, start + timedelta(days=1))),
     )
 
 

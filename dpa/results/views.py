@@ -1,6 +1,7 @@
 """The views, in the SQL that DuckDB and Athena share, over tables named `stored_<table>`.
 
-Every window and join is within one `dt`, so that a filter on it reaches the files.
+Every window and join is within one `dt`, so that a filter on it reaches the files. Only the gaps
+between recordings, in `outages`, need `videos` of every date.
 """
 
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from dpa.results.schema import COLUMNS, ROW_COUNTS
 # Recorders name files to the whole second, so consecutive files seem to part or overlap a little.
 NAME_JITTER_S = 1.5
 
-PUBLIC_VIEWS = ("videos", "events", "incidents", "detections", "timeline", "scans")
+PUBLIC_VIEWS = ("videos", "events", "incidents", "detections", "timeline", "outages", "scans")
 
 # An engine that lists the files itself also meets those of unfinished and retired batches.
 _COMMITTED = """(
@@ -33,7 +34,7 @@ FROM (
       PARTITION BY dt, uri, find ORDER BY attempt_id DESC, batch_id DESC
     ) AS last_error
   FROM (
-    SELECT *, status = 'failed' OR covered_s = 0 AS unread,
+    SELECT *, status = 'failed' OR (status <> 'ok' AND covered_s = 0) AS unread,
       count(gone) OVER (PARTITION BY dt, uri, find ORDER BY attempt_id DESC) AS later_markers
     FROM {videos} AS stored
   ) AS attempts
@@ -85,6 +86,63 @@ _AT_HOME = """(
 ) AS placed
 WHERE is_here AND (first_dt = home OR dt > home)"""
 
+# What a scan found and did not finish, and what it was not asked of a class that others were.
+_UNFINISHED = """\
+SELECT DISTINCT w.camera, w.find, w.uri, w.recorded_at, CAST(NULL AS double) AS duration_s,
+  substr(CAST(w.recorded_at AS varchar), 1, 10) AS dt
+FROM {database}stored_waiting AS w
+LEFT JOIN {database}videos AS v ON v.uri = w.uri AND v.find = w.find
+WHERE v.uri IS NULL"""
+_UNASKED = """\
+SELECT v.camera, c.find, v.uri, min(v.recorded_at) AS recorded_at,
+  max(v.duration_s) AS duration_s, min(v.dt) AS dt
+FROM {database}videos AS v CROSS JOIN ({classes}) AS c
+GROUP BY v.camera, c.find, v.uri HAVING NOT bool_or(v.find = c.find)"""
+
+# A partial video whose timeline shows no loss could have lost any of its time.
+_UNSEEN = """\
+SELECT DISTINCT v.camera, CASE WHEN t.uri IS NULL THEN v.find END AS find, v.uri,
+  coalesce(t.outage, 'unreadable') AS kind,
+  coalesce(t.start_s, 0) AS start_s, coalesce(t.end_s, v.duration_s) AS end_s,
+  v.recorded_at + INTERVAL '0.001' SECOND * round(1e3 * coalesce(t.start_s, 0)) AS started_at,
+  v.recorded_at + INTERVAL '0.001' SECOND * round(1e3 * coalesce(t.end_s, v.duration_s))
+    AS ended_at,
+  v.dt
+FROM {database}videos AS v
+LEFT JOIN (SELECT * FROM {database}timeline WHERE NOT readable) AS t
+  ON t.dt = v.dt AND t.uri = v.uri AND t.find = v.find
+WHERE t.uri IS NOT NULL OR v.status <> 'ok'"""
+
+# A file of unknown length lasts until its camera's next. A camera's last is followed by a gap as
+# long as any other camera goes on.
+_OUTAGES = """\
+WITH unscanned AS (
+  SELECT * FROM {database}unfinished UNION ALL SELECT * FROM {database}unasked
+), files AS (
+  SELECT camera, uri, min(dt) AS dt, min(recorded_at) AS began_at,
+    min(recorded_at) + INTERVAL '0.001' SECOND * round(1e3 * max(duration_s)) AS ended_at
+  FROM (
+    SELECT camera, uri, dt, recorded_at, duration_s FROM {database}videos
+    UNION ALL SELECT camera, uri, dt, recorded_at, duration_s FROM {database}unfinished
+  ) AS known
+  WHERE recorded_at IS NOT NULL GROUP BY camera, uri
+), gaps AS (
+  SELECT camera, uri, dt, ended_at IS NOT NULL AS has_end,
+    max(ended_at) OVER (PARTITION BY camera ORDER BY began_at, uri) AS reached_at,
+    lead(began_at) OVER (PARTITION BY camera ORDER BY began_at, uri) AS next_at,
+    max(coalesce(ended_at, began_at)) OVER () AS newest_at
+  FROM files
+)
+SELECT * FROM {database}unseen
+UNION ALL
+SELECT u.camera, u.find, u.uri, 'not_scanned', 0, u.duration_s, u.recorded_at,
+  coalesce(u.recorded_at + INTERVAL '0.001' SECOND * round(1e3 * u.duration_s), g.next_at), u.dt
+FROM unscanned AS u LEFT JOIN gaps AS g ON g.uri = u.uri AND g.camera = u.camera
+UNION ALL
+SELECT camera, NULL, NULL, 'no_recording', NULL, NULL, reached_at, coalesce(next_at, newest_at), dt
+FROM gaps
+WHERE has_end AND date_diff('millisecond', reached_at, coalesce(next_at, newest_at)) > {jitter}e3"""
+
 _SCANS = """\
 SELECT {columns}
 FROM (
@@ -96,7 +154,9 @@ FROM (
 WHERE place = 1"""
 
 
-def view_queries(database: str = "", videos: str = "stored_videos") -> dict[str, str]:
+def view_queries(
+    database: str = "", videos: str = "stored_videos", classes: str = "scanned"
+) -> dict[str, str]:
     """Each view's query, in an order in which they can be created. `database` prefixes names."""
     video_columns = [*COLUMNS["videos"], "scanned_at", "dt", "last_error"]
     shown_columns = _names([*video_columns, *ROW_COUNTS.values(), "batch_id"])
@@ -107,6 +167,12 @@ def view_queries(database: str = "", videos: str = "stored_videos") -> dict[str,
         **{table: _details(table, database) for table in ROW_COUNTS},
         "gapped_events": _details("events", database, "v.merge_gap_s"),
         "incidents": _incidents(every_event, "camera, find", "min_by(dt, place)", "numbered"),
+        "unfinished": _UNFINISHED.format(database=database),
+        "unasked": _UNASKED.format(
+            database=database, classes=f"SELECT DISTINCT find FROM {database}{classes}"
+        ),
+        "unseen": _UNSEEN.format(database=database),
+        "outages": _OUTAGES.format(database=database, jitter=NAME_JITTER_S),
         "scans": _SCANS.format(columns=_names(COLUMNS["scans"]), database=database),
     }
 
@@ -114,7 +180,7 @@ def view_queries(database: str = "", videos: str = "stored_videos") -> dict[str,
 def athena_queries(database: str) -> dict[str, str]:
     """The same views, but for incidents, which a filter on `dt` must prune too."""
     now = "CAST(current_timestamp AT TIME ZONE 'UTC' AS timestamp)"
-    views = view_queries(database, _COMMITTED.format(database=database, query_start=now))
+    views = view_queries(database, _COMMITTED.format(database=database, query_start=now), "videos")
     near = "\nUNION ALL\n".join(_BESIDE_HOME.format(days=n, database=database) for n in (-1, 0, 1))
     return views | {
         "incidents": _incidents(near, "home, camera, find", "home", _AT_HOME),

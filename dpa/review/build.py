@@ -49,7 +49,7 @@ def write_report(
     jobs = _source_jobs(content, folder.media, settings, clips)
     with folder.replacing():
         media = _render_sources(jobs, settings, on_progress)
-        warnings = content.warnings + _media_warnings(jobs, media)
+        warnings = content.watched.warnings + _media_warnings(jobs, media)
         folder.write_page(render_page(content, media, folder.media.name, warnings))
     return Report(
         folder.page,

@@ -12,6 +12,7 @@ from dpa.archive.period import Period
 from dpa.detectors.interface import Box
 from dpa.results.selection import named, select
 from dpa.results.text import literal
+from dpa.results.watched import Watched
 from dpa.review.footage import Footage, read_footage
 
 Row = dict[str, Any]
@@ -39,6 +40,15 @@ FROM report_events AS e ASOF JOIN (FROM incidents WHERE events > 1) AS i
 WHERE e.ended_at <= i.ended_at
 """
 
+# Every camera has a lane for every class, so that one that was never asked does not go missing.
+_LANES = """
+SELECT camera, find, bool_or(find = own) FROM (
+  SELECT camera, find AS own FROM scanned WHERE is_dated
+  UNION SELECT camera, NULL FROM unfinished WHERE recorded_at IS NOT NULL
+) CROSS JOIN (SELECT find FROM scanned UNION SELECT find FROM unfinished)
+GROUP BY camera, find
+"""
+
 # A video's classes share one cost, which may be stored with a class that is not selected.
 _COSTS = """
 SELECT coalesce(sum(COLUMNS(
@@ -62,10 +72,11 @@ class Content:
     boxes: dict[int, list[Box]]  # on each event's best frame, by its number
     incident_s: dict[int, float]  # for the events that run on in another file
     footage: list[Footage]
-    lanes: list[tuple[str, str]]  # every dated camera and class, even with no footage in the period
+    # Every dated camera and class, even with no footage in the period, and if it was ever scanned.
+    lanes: list[tuple[str, str, bool | None]]
     costs: Row
     scans: list[Row]
-    warnings: list[str]
+    watched: Watched
 
 
 def read_content(
@@ -74,7 +85,7 @@ def read_content(
     def rows(sql: str) -> list[Row]:
         return connection.sql(sql).to_arrow_table().to_pylist()
 
-    warnings = select(connection, period, find)
+    watched = select(connection, period, find)
     connection.execute(_EVENTS)
     # Naming the dates keeps the files of the others unopened.
     dates = [row["dt"] for row in rows("SELECT DISTINCT dt FROM selected_videos")] or [""]
@@ -86,7 +97,7 @@ def read_content(
     boxes = defaultdict(list)
     for number, *box in connection.sql(_BOXES).fetchall():
         boxes[number].append(Box(*box))
-    lanes = f"SELECT DISTINCT camera, find FROM scanned WHERE is_dated AND {named(period, find)}"
+    lanes = f"FROM ({_LANES}) WHERE {named(period, find)}"
     return Content(
         period,
         connection.sql("FROM report_events ORDER BY number").to_arrow_table(),
@@ -96,5 +107,5 @@ def read_content(
         connection.sql(lanes).fetchall(),
         rows(_COSTS)[0],
         rows(_SCANS),
-        warnings,
+        watched,
     )

@@ -23,7 +23,8 @@ ORDER BY camera, find, from_us, uri
 """
 
 _READABLE_RUNS = """
-SELECT uri, find, readable IS DISTINCT FROM false, start_s, end_s FROM report_timeline
+SELECT uri, find, CASE WHEN NOT readable THEN coalesce(outage, 'unreadable') END, start_s, end_s
+FROM report_timeline
 WHERE NOT readable OR (uri, find) IN (SELECT (uri, find) FROM selected_videos WHERE status <> 'ok')
 ORDER BY start_s
 """
@@ -50,6 +51,7 @@ class Footage:
     length_s: float  # its duration, or else how long it might be
     position: float = 0.0  # `recorded`, or its place among undated videos laid end to end
     unread: list[Span] = field(default_factory=list)
+    unseen: list[tuple[float, float, str]] = field(default_factory=list)  # blind, frozen or moved
     looks: list[tuple[float, float, float]] = field(default_factory=list)  # span, seconds seen
 
     @property
@@ -71,8 +73,10 @@ def read_footage(connection: duckdb.DuckDBPyConnection) -> list[Footage]:
             video.position = video.recorded
 
     runs = defaultdict(list)
-    for uri, find, readable, start_s, end_s in connection.sql(_READABLE_RUNS).fetchall():
-        runs[uri, find, readable].append((start_s, end_s))
+    for uri, find, kind, start_s, end_s in connection.sql(_READABLE_RUNS).fetchall():
+        runs[uri, find, kind != "unreadable"].append((start_s, end_s))
+        if kind not in (None, "unreadable"):
+            videos[uri, find].unseen.append((start_s, end_s, kind))
     for key, video in videos.items():
         unread = runs.get((*key, False), [])
         if video.status != "ok" and video.duration_s:

@@ -14,8 +14,9 @@ import pyarrow as pa
 import dpa
 from dpa.archive.period import Period
 from dpa.results.output import write_rows
-from dpa.results.text import counted
+from dpa.results.text import counted, duration
 from dpa.results.views import NAME_JITTER_S
+from dpa.results.watched import percent
 from dpa.review.content import Content
 from dpa.review.folder import media_names
 from dpa.review.footage import Footage, Span, extent, gaps, left_out, merged
@@ -42,7 +43,7 @@ def render_page(
         trim_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"counted": counted, "duration": _duration, "local_time": local_time}
+    environment.filters |= {"counted": counted, "duration": duration, "local_time": local_time}
     header, *records = _csv_records(content)
     data = {
         "zone": str(zone),
@@ -60,6 +61,7 @@ def render_page(
         version=dpa.__version__,
         written=datetime.now(UTC).timestamp(),
         totals=_totals(content.footage),
+        watched="unknown" if content.watched.share is None else percent(content.watched.share),
         costs=content.costs,
         scans=content.scans,
         warnings=warnings,
@@ -79,6 +81,7 @@ def _video(video: Footage) -> dict[str, Any]:
         "position": video.position,
         "length": video.length_s,
         "unread": video.unread,
+        "unseen": video.unseen,
         "looks": video.looks,
     }
 
@@ -137,11 +140,13 @@ def _timeline(content: Content, is_dated: bool) -> dict[str, Any] | None:
         return None
     span = extent(videos, content.period)
     recorded: dict[tuple[str, str], list[Span]] = defaultdict(list)
-    recorded |= {lane: [] for lane in content.lanes if is_dated}
+    recorded |= {(camera, find): [] for camera, find, _ in content.lanes if is_dated}
+    unasked = {(camera, find) for camera, find, is_scanned in content.lanes if not is_scanned}
     for video in videos:
         recorded[video.camera, video.find].append((video.position, video.position + video.length_s))
     lanes = [
         {"camera": camera, "find": find, "gaps": gaps(spans, span, NAME_JITTER_S)}
+        | ({"isUnscanned": True} if (camera, find) in unasked else {})
         for (camera, find), spans in sorted(recorded.items())
     ]
     return {"span": span, "leftOut": left_out(span, content.period), "lanes": lanes}
@@ -175,12 +180,3 @@ def _limits(period: Period) -> list[str]:
         opens = datetime.min + period.hours[0]
         limits.append(f"only {opens:%H:%M}–{opens + period.hours[1]:%H:%M}")
     return limits
-
-
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "unknown"
-    for unit, size in (("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.1f}".removesuffix(".0") + f" {unit}"
-    return f"{seconds:.1f}".removesuffix(".0") + " s"

@@ -37,6 +37,7 @@ class Backlog:
         started = time.perf_counter()
         make_room_for_kernels()
         self.sources, self.period = [absolute(source) for source in sources], period
+        self._folders = tuple(f"{source.rstrip('/')}/" for source in self.sources)
         self.folder, fitted = ResultsFolder(out, settings.s3), fitted_models(settings)
         self.discovery = discover(sources, self.folder.uri, settings, period)
         listed = {each.entry.uri: each for each in self.discovery.recordings}
@@ -50,6 +51,8 @@ class Backlog:
 
         history, recogniser = History(self.folder), Recogniser(self.folder, settings)
         self.known = history.of(listed)
+        stored = (e for e in history.manifest.listings if e.last_uri.startswith(self._folders))
+        earlier = {each.camera for each in stored if period.has_camera(each.camera)}
         new = [each for uri, each in listed.items() if not self._has_result(uri)]
         self.forgotten = recogniser.forgotten(new)
         new = [each for each in new if each.entry.uri not in self.forgotten]
@@ -73,6 +76,9 @@ class Backlog:
             else:
                 own = (last for _, last in self.known[uri] if last.find == settings.find[0])
                 self.standing.append(next(own))
+        # Cameras that these sources have had, and of which they now list nothing.
+        renamed = {shown.camera for own in self.known.values() for shown, _ in own}
+        self.absent = sorted(earlier - renamed - self.discovery.newest.keys())
         self.warnings = [*self.discovery.warnings, *_stray_thresholds(settings)]
         self.costs = {
             "discover_s": time.perf_counter() - started,
@@ -97,10 +103,9 @@ class Backlog:
     def silent_cameras(self) -> dict[str, datetime]:
         """Stored results count too, so that a camera whose footage has expired is still missed."""
         newest, last_seen = self.discovery.newest, LastSeen(self.discovery.newest)
-        folders = tuple(f"{source.rstrip('/')}/" for source in self.sources)
         history = History(self.folder)
         for video in history.newest(
-            lambda each: each.camera in newest or each.last_uri.startswith(folders)
+            lambda each: each.camera in newest or each.last_uri.startswith(self._folders)
         ):
             last_seen.add(video.camera, video.recorded_at, video.duration_s)
         arrived = any(change.reason in (NEW, CHANGED) for change in self.pending.values())

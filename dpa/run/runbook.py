@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dpa.identity import digest
-from dpa.pieces import Trouble, added
+from dpa.pieces import Coverage, Trouble, added
 from dpa.question import Question
 from dpa.results.folder import ResultsFolder, in_threads
 from dpa.results.layout import CAMERAS_FOLDER, RUNS_FOLDER
@@ -37,6 +37,7 @@ class Report(_Stored):
     models: Models
     totals: dict[str, float]
     troubled: list[Trouble]
+    coverage: list[Coverage] = []
 
 
 class PlannedWave(_Stored):
@@ -72,6 +73,9 @@ class Run(_Stored):
     def troubled(self) -> list[Trouble]:
         return [video for report in self.reports() for video in report.troubled]
 
+    def coverage(self) -> list[Coverage]:
+        return Coverage.summed(each for report in self.reports() for each in report.coverage)
+
     def drop_uncommitted_reports(self, known: Known) -> None:
         for wave in self.waves:
             attempts = (last for uri in wave.uris for _, last in known.get(uri, ()))
@@ -105,7 +109,7 @@ class RunBook:
     def __init__(self, folder: ResultsFolder, question: Question, command: object) -> None:
         self._folder, self._question = folder, question
         asked = question.settings.model_dump(exclude=_HOW_IT_RUNS), question.detector.fingerprint
-        key = digest(command, asked, question.fitted, question.redo)
+        self.key = key = digest(command, asked, question.fitted, question.redo)
         self._uri = folder.path(f"{RUNS_FOLDER}/{key}.json")
 
     def unfinished(self) -> Run | None:

@@ -6,7 +6,7 @@ import re
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,21 +14,25 @@ from typing import NamedTuple
 
 import dpa
 from dpa import stages
+from dpa.archive.recording import Recording
 from dpa.ask.shipping import ship
 from dpa.engine.stage import Engine, Headcount
 from dpa.errors import Blame, DpaError, StorageError
-from dpa.pieces import Piece, Trouble, added, timed
+from dpa.pieces import Coverage, Piece, Trouble, added, timed
 from dpa.pipeline import OnProgress, Pipeline
-from dpa.question import Step
+from dpa.question import Question, Step
+from dpa.results.folder import in_threads
+from dpa.results.memories import Memories
 from dpa.results.schema import COLUMNS
 from dpa.results.text import counted
+from dpa.results.waiting import revise
 from dpa.run.backlog import Backlog
 from dpa.run.history import History
 from dpa.run.pending import FAILED_BEFORE
 from dpa.run.recognising import commit_moves
 from dpa.run.runbook import PlannedWave, Report, Run
 from dpa.run.waves import into_tasks, into_waves, piece_of, share_calls, with_trials
-from dpa.run.witnesses import witnesses_for
+from dpa.run.witnesses import doubted_among, witnesses_for
 
 _ABANDONED_AFTER_S = 3 * 86400
 _WORK_FILE = re.compile(r"[0-9a-f]{12}-[^/]+")
@@ -43,6 +47,7 @@ class Outcome(NamedTuple):
     totals: dict[str, float]  # as in its row of `scans`
     troubled: list[Trouble]  # the videos that were partial or failed
     resumed_videos: int  # committed before the interruption
+    coverage: list[Coverage]  # by camera
 
     def shortfall(self) -> str | None:
         """A warning, if the budget could not cover the footage."""
@@ -78,6 +83,7 @@ class Scan:
         self._folder.prepare()
         if backlog.moves:
             commit_moves(self._folder, backlog.moves.values())
+        self._mark_waiting(backlog.pending)
         run = self._open_run()
         resumed = int(run.totals().get("videos", 0))
         self._has_worked |= resumed > run.totals().get("failed", 0)
@@ -89,8 +95,20 @@ class Scan:
             "unchanged": max(0, len(backlog.standing) - resumed),
             "skipped": len(backlog.skipped),
         }
+        if backlog.pending:
+            self._mark_waiting(())
         totals = self._close(run, added(backlog.costs, found), engine_name)
-        return Outcome(run.scan_id, totals, run.troubled(), resumed)
+        return Outcome(run.scan_id, totals, run.troubled(), resumed, run.coverage())
+
+    def _mark_waiting(self, recordings: Iterable[Recording]) -> None:
+        """What a killed run left outside this one's period stays marked."""
+        listed = {each.entry.uri for each in self._backlog.discovery.recordings}
+        rows = [
+            {"uri": entry.uri, "camera": camera, "find": find, "recorded_at": recorded_at}
+            for entry, camera, recorded_at, *_ in recordings
+            for find in self._question.settings.find
+        ]
+        revise(self._folder, self._backlog.book.key, lambda row: row["uri"] not in listed, rows)
 
     def _open_run(self) -> Run:
         """This command's interrupted run, or a new one if that has not planned for every video."""
@@ -162,6 +180,7 @@ class Scan:
         self._backlog.book.save(run)
         if not self._has_worked and not question.is_motion:
             pieces = with_trials(pieces, asking)
+        pieces = self._with_memory(question, pieces)
         if question.can_park and asking:
             pieces += witnesses_for(question, History(self._folder), pieces, asking)
 
@@ -188,11 +207,27 @@ class Scan:
             raise _EveryVideoFailed(f"stopped, since on every video tried {troubled[0].error}")
         self._has_worked |= totals["videos"] > totals.get("failed", 0)
         learned = {each.camera: each.models for receipt in receipts for each in receipt.learned}
-        wave.report = Report(models=learned, totals=totals, troubled=troubled)
+        coverage = Coverage.summed(each for receipt in receipts for each in receipt.coverage)
+        wave.report = Report(models=learned, totals=totals, troubled=troubled, coverage=coverage)
         with timed(wave.report.totals, "commit_s", time.perf_counter):
             self._backlog.book.save(run)
             self._folder.commit(listing for receipt in receipts for listing in receipt.listings)
         wave.fresh = []
+
+    def _with_memory(self, question: Question, pieces: list[Piece]) -> list[Piece]:
+        """Name each camera's memory, and add the earlier clips that new ones may put right."""
+        if not (cameras := sorted({piece.camera for piece in pieces if piece.is_fresh})):
+            return pieces
+        memories = Memories(self._folder.store, self._folder.uri)
+        latest = memories.latest(question.scan_id if question.redo else "", question.wave_id)
+        doubted: set[str] = set()
+        if question.is_motion:
+            records = in_threads(lambda camera: memories.record(camera, latest(camera)), cameras)
+            doubted.update(*(record.doubted for record in records if record))
+        pieces = [replace(p, memory=latest(p.camera), is_doubted=p.uri in doubted) for p in pieces]
+        if doubted := doubted - {piece.uri for piece in pieces}:
+            pieces += doubted_among(question, History(self._folder), doubted)
+        return pieces
 
     def _check(self, census: Sequence[Headcount]) -> None:
         tried = [count for count in census if not count.is_witness]

@@ -1,119 +1,137 @@
-"""Learning a scene's backgrounds from the survey's pictures."""
+"""Learning a piece's scene from the survey's pictures."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise, permutations
 
-import cv2
 import numpy as np
 
 from dpa.heartbeat import beat
-from dpa.scene.background import Background, learn_background
-from dpa.scene.blobs import Blob, find_blobs
-from dpa.scene.light import to_planes
-from dpa.scene.lightings import lightings
-from dpa.scene.overlay import clock_lines
-from dpa.scene.scene import Epoch
-from dpa.scene.states import CHANGE, empty_pictures, is_emptier, spread, thumbnail
+from dpa.scene.appearance import Appearance, middle, spread
+from dpa.scene.background import ghosts, median_picture, patch
+from dpa.scene.blobs import Blob
+from dpa.scene.glance import FEWEST_PICTURES, Glance, groups, typical
+from dpa.scene.memory import cleared, recall
+from dpa.scene.scene import Scene, Sighting
+from dpa.scene.travel import Footage, Trail
+from dpa.scene.unrest import BLOCK, Differences, calmest, grow, withhold
+from dpa.scene.verdicts import Trials
+from dpa.scene.view import View
 
-Pictures = Callable[[int], np.ndarray]  # RGB, by position in time
-
-_BACKGROUND_PICTURES = 15
-_SNAPSHOTS = 8
-_PAIRS = 11
-_LONGEST_STEP_S = 10.0
-_STIRRING = 0.2  # share of pictures in which a visitor differs from their own median
+_SAMPLE = 15  # pictures: the median of more is no cleaner
 
 
-def learn_epochs(
-    picture: Pictures,
-    times_s: np.ndarray,
-    sources: np.ndarray,
-    stationary_s: float,
-) -> list[Epoch]:
-    """`sources` labels each picture with its original size: a change blurs or sharpens it."""
+def learn_scene(
+    footage: Footage, keyframes: np.ndarray, stationary_s: float, lent: Sequence[View] = ()
+) -> tuple[Scene, list[list[Blob]]]:
+    """The scene, and what is in each picture. `keyframes` are positions; `lent` is from memory."""
+    times_s, views, sightings = footage.times_s, [], list[Sighting]()
+    marked: dict[int, tuple[View, np.ndarray]] = {}
+    edges_s = np.concatenate([[-np.inf], times_s, [np.inf]])
+    noise = np.array([_noise_between(footage, *pair) for pair in pairwise(keyframes)])
+    for span in _spans(times_s, stationary_s):
+        for view, positions in _first_views(footage, span):
+            judged, differences = _settle(view, positions, footage, recall(lent, view))
+            for trail, odds in judged:
+                sightings += _sightings(trail, odds, edges_s)
+                marked |= {n: (view, differences[n]) for n in trail.marks}
+                view.visited = view.visited | (trail.cells & (odds >= 1))
+            view.stays = list(_stays(positions, edges_s))
+            view.span_s = _halfway(edges_s, span[0]), _halfway(edges_s, span[-1] + 1)
+            view.length_s = float(np.ptp(times_s[span]) * (1 + 1 / len(span)))
+            own = noise[np.isin(keyframes[1:], positions) & np.isin(keyframes[:-1], positions)]
+            view.noise = float(min(sorted(own)[-FEWEST_PICTURES:], default=0))
+            views.append(view)
+    before = [replace(view, span_s=(-np.inf, -np.inf), stays=[]) for view in lent]
+    pulse = np.transpose([times_s[keyframes[:-1]], times_s[keyframes[1:]], noise])
+    scene = Scene(views + before, np.reshape(sightings, (-1, len(Sighting._fields))), pulse)
+    return scene, [
+        scene.blobs_of(footage.picture(n), time_s, *marked[n]) if n in marked else []
+        for n, time_s in enumerate(times_s.tolist())
+    ]
+
+
+def _settle(
+    view: View, positions: np.ndarray, footage: Footage, known: View | None
+) -> tuple[list[tuple[Trail, float]], Differences]:
+    """Learn a view's tolerance and threshold, and judge what stands out from it."""
+    if known:
+        cleared(view, known)
+    differences = {}
+    for position in positions.tolist():
+        beat()
+        differences[position] = view.compare(Appearance(footage.picture(position)))
+    marks = grow(view, differences)
+    if len(positions) < BLOCK:
+        withhold(view)
+    if known:
+        view.tolerance = np.maximum(view.tolerance, known.tolerance)
+        view.threshold = known.threshold
+    if known or len(positions) < BLOCK:
+        marks = {position: view.marks(own) for position, own in differences.items()}
+    return Trials(view, differences, marks).hold(footage), differences
+
+
+def _first_views(footage: Footage, span: np.ndarray) -> list[tuple[View, np.ndarray]]:
+    """A background for each light and direction of the camera, with its pictures."""
+    glances = [Glance.of(footage.picture(n)) for n in span.tolist()]
+    found = [
+        (_first_view(footage, span[own], [glances[n] for n in own]), span[own])
+        for own in groups(glances)
+    ]
+    for (view, _), (other, _) in permutations(found, 2):
+        if other.glance.shows(view.glance):  # somebody may be there for as long as a light is on
+            cleared(view, other, view.stirring)
+    return found
+
+
+def _spans(times_s: np.ndarray, stationary_s: float) -> list[np.ndarray]:
+    """Positions, about stationary_s at a time. Pauses in the recording count for little."""
     if not len(times_s):
         return []
-    watched = _watched(picture, times_s)
-    watched_cells = thumbnail(cv2.merge([watched] * 3)) == 255
-    # With long pauses closed, so that the footage on both sides is learned together.
-    clock_s = np.diff(times_s, prepend=times_s[0]).clip(0, _LONGEST_STEP_S).cumsum()
-    count = max(1, round(clock_s[-1] / stationary_s))
-    epochs = []
-    for span_s in pairwise(np.linspace(0, clock_s[-1], count + 1).tolist()):
-        beat()
-        # In a window twice stationary_s long, what stays for less than that is in the minority.
-        middle_s = max(min(sum(span_s) / 2, clock_s[-1] - stationary_s), stationary_s)
-        window = np.flatnonzero(np.abs(clock_s - middle_s) <= stationary_s)
-        thumbnails = np.stack([thumbnail(picture(i)) for i in window.tolist()])
-        start_s, end_s = np.interp(span_s, clock_s, times_s).tolist()
-        learned = []
-        for lit in lightings(thumbnails, sources[window]):
-            own = window[lit]
-            ticks = _ticks(times_s, np.intersect1d(own, own - 1))
-            pairs = [(to_planes(picture(i)), to_planes(picture(i + 1))) for i in ticks]
-            for state in empty_pictures(thumbnails[lit], clock_s[own], watched_cells, stationary_s):
-                chosen = spread(own[state], _BACKGROUND_PICTURES)
-                pictures = np.stack([to_planes(picture(i)) for i in chosen])
-                epoch = Epoch(start_s, end_s, learn_background(pictures, pairs), watched)
-                epoch.snapshots += [_snapshot(epoch, one) for one in spread(pictures, _SNAPSHOTS)]
-                learned.append((epoch, own))
-        for epoch, own in list(learned):
-            others = [other.background for other, theirs in learned if theirs is not own]
-            if any(_holds_visitor(epoch, other, picture, own) for other in others):
-                learned = [pair for pair in learned if pair[0] is not epoch]
-        epochs += [epoch for epoch, _ in learned]
-    return epochs
+    steps_s = np.diff(times_s, prepend=times_s[0])
+    length_s = steps_s.clip(0, BLOCK * np.median(steps_s)).sum()
+    count = max(1, min(round(length_s / stationary_s), len(times_s) // 4), len(times_s) // 1000)
+    return np.array_split(np.arange(len(times_s)), count)
 
 
-def _watched(picture: Pictures, times_s: np.ndarray) -> np.ndarray:
-    watched = np.full(picture(0).shape[:2], 255, np.uint8)
-    pairs = [
-        (
-            cv2.cvtColor(picture(i), cv2.COLOR_RGB2GRAY),
-            cv2.cvtColor(picture(i + 1), cv2.COLOR_RGB2GRAY),
+def _first_view(footage: Footage, positions: np.ndarray, glances: Sequence[Glance]) -> View:
+    """The median of some pictures, less whatever one of them shows to have been a visitor."""
+    sample = spread(np.arange(len(positions)), _SAMPLE)
+    pairs = [(n, min(n + 1, len(positions) - 1)) for n in sample[: max(len(sample) - 1, 1)]]
+    seen = {n: Appearance(footage.picture(positions[n])) for n in np.union1d(sample, pairs)}
+    leader = sample[typical([glances[n] for n in sample])]
+    tolerance, stirring = calmest([(seen[a], seen[b]) for a, b in pairs])
+    background = median_picture([seen[n] for n in sample], seen[leader])
+    view = View(background, tolerance, stirring, visited=np.zeros_like(stirring))
+    for number, other in seen.items():
+        if glances[number].is_like(glances[leader]) and (cells := ghosts(view, other)).any():
+            patch(view, other, cells)
+    return view
+
+
+def _sightings(trail: Trail, odds: float, edges_s: np.ndarray) -> Iterator[Sighting]:
+    """Each holds from the picture before to the trail's next mark, so that a gap is vouched for."""
+    positions = list(trail.marks)
+    for position, following in zip(positions, [*positions[1:], positions[-1] + 1], strict=True):
+        cells = trail.marks[position].cells
+        y, x = (np.argwhere(cells).mean(axis=0) + 0.5) / cells.shape
+        yield Sighting(
+            edges_s[position], edges_s[following + 1], x, y, trail.mass, trail.contrast, odds
         )
-        for i in _ticks(times_s, np.arange(len(times_s)))
-    ]
-    for top, bottom, left, right in clock_lines(pairs):
-        watched[top:bottom, left:right] = 0
-    return watched
 
 
-def _holds_visitor(epoch: Epoch, other: Background, picture: Pictures, own: np.ndarray) -> bool:
-    """Whether a background took in somebody who was there for as long as its light lasted.
-
-    Then it has an object that another light's background lacks, and that object stirs.
-    """
-    compared = other.compare(epoch.background.planes)
-    blobs = find_blobs(compared.beyond_tolerance() & epoch.watched, compared)
-    if not blobs:
-        return False
-    place = _place(blobs[0], epoch.watched.shape)
-    limit = np.full(epoch.watched.shape, 255, np.uint8)
-    limit[place] = CHANGE
-    if not is_emptier(compared.expected[0], compared.planes[0], limit):
-        return False
-    stirs = []
-    for position in spread(own, _BACKGROUND_PICTURES):
-        seen = epoch.background.compare(to_planes(picture(position)))
-        stirs.append(bool(find_blobs(seen.beyond_tolerance() * (limit == CHANGE), seen)))
-    return bool(np.mean(stirs) >= _STIRRING)
+def _stays(positions: np.ndarray, edges_s: np.ndarray) -> Iterator[tuple[float, float]]:
+    for run in np.split(positions, 1 + np.flatnonzero(np.diff(positions) > 1)):
+        yield _halfway(edges_s, run[0]), _halfway(edges_s, run[-1] + 1)
 
 
-def _place(blob: Blob, shape: tuple[int, ...]) -> tuple[slice, slice]:
-    """A blob's box in pixels, with a margin."""
-    x, y, w, h = (np.array(blob.box) * np.tile(shape[::-1], 2)).round().astype(int)
-    return slice(max(y - 2, 0), y + h + 2), slice(max(x - 2, 0), x + w + 2)
+def _halfway(edges_s: np.ndarray, position: int) -> float:
+    """Between a picture and the one before it; infinite at the piece's ends."""
+    return float(edges_s[position] + edges_s[position + 1]) / 2
 
 
-def _ticks(times_s: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """A few pictures whose successors come about a second or more later."""
-    return spread(np.intersect1d(np.flatnonzero(np.diff(times_s) >= 0.9), among), _PAIRS)
-
-
-def _snapshot(epoch: Epoch, planes: np.ndarray) -> np.ndarray:
-    """A residual with any objects blanked, so that they are not learned as background."""
-    compared = epoch.background.compare(planes)
-    for blob in find_blobs(compared.beyond_tolerance(), compared):
-        compared.residual[:, *_place(blob, epoch.watched.shape)] = 128
-    return compared.residual
+def _noise_between(footage: Footage, first: int, second: int) -> float:
+    """The grain of the change in a typical row, on which neither light nor a visitor has a say."""
+    change = footage.picture(first)[::4, :, 1].astype(np.int16) - footage.picture(second)[::4, :, 1]
+    return float(middle(np.abs(np.diff(change)).mean(axis=1)))

@@ -1,103 +1,93 @@
-"""A camera's backgrounds over time, and what stands out from them."""
+"""A piece's views over time, and the motion detector that they make."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from dpa.heartbeat import beat
-from dpa.scene.background import Background
-from dpa.scene.blobs import Blob, Comparison, find_blobs
-from dpa.scene.light import to_planes
-from dpa.scene.scenery import find_scenery, is_scenery
+from dpa.scene.appearance import TONES, Appearance, widened
+from dpa.scene.blobs import Blob, blob_of
+from dpa.scene.glance import Glance
+from dpa.scene.travel import SAME_THING
+from dpa.scene.view import Mark, View
 
-SCENE_PIXELS = 320 * 240
-
-_LIKE_LIGHT = 0.25
-
-
-@dataclass
-class Epoch:
-    """A background and the time for which it stands."""
-
-    start_s: float
-    end_s: float
-    background: Background
-    watched: np.ndarray  # 0 on a burned-in clock, else 255
-    snapshots: list[np.ndarray] = field(default_factory=list)  # residuals of empty pictures
+_SLIVER = 100
+STRIDE = 0.25  # of the picture's side: how far a small figure gets between two surveyed pictures
 
 
-Foreground = Callable[[Epoch, np.ndarray], np.ndarray] | None
+class Sighting(NamedTuple):
+    """Where the survey saw a trail, which vouches for lesser marks nearby in between."""
+
+    from_s: float
+    until_s: float
+    x: float  # the middle, as fractions of the picture
+    y: float
+    mass: float  # this and the rest are the whole trail's
+    contrast: float
+    odds: float
 
 
 @dataclass(frozen=True)
 class Scene:
-    epochs: list[Epoch]
-    scenery: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    views: list[View]
+    sightings: np.ndarray  # a row for each Sighting
+    pulse: np.ndarray  # for successive keyframes: both times, and how much noise came between them
 
-    def near(self, time_s: float) -> Iterator[Epoch]:
-        """The backgrounds that may hold at a time, nearest first.
-
-        A car that parks or leaves changes the background within an epoch, so the neighbouring
-        ones are candidates too.
-        """
-        distances = [max(e.start_s - time_s, time_s - e.end_s, 0) for e in self.epochs]
-        for number in np.argsort(distances, kind="stable"):
-            epoch = self.epochs[number]
-            if distances[number] <= max(epoch.end_s - epoch.start_s, min(distances)):
-                yield epoch
-
-    def blobs(
-        self,
-        picture: np.ndarray,
-        time_s: float,
-        foreground: Foreground = None,
-    ) -> list[Blob]:
-        """What stands out from the background that explains an RGB picture best.
-
-        `foreground` turns a residual into a mask; without it, each pixel's tolerance decides.
-        """
+    def blobs(self, picture: np.ndarray, time_s: float) -> list[Blob]:
+        """What stands out in an RGB picture. No answer depends on what was asked before."""
         beat()
-        planes, found = to_planes(picture), []
-        for epoch in _in_like_light(list(self.near(time_s)), planes):
-            compared = epoch.background.compare(planes)
-            blobs = _blobs(epoch, compared, foreground)
-            if blobs and (realigned := epoch.background.realigned(compared)):
-                compared, down, right = realigned
-                blobs = _blobs(epoch, compared, foreground, down, right)
-            found.append(self._objects(blobs))
-            if not found[-1]:
-                break
-        return min(found, key=lambda blobs: sum(blob.area for blob in blobs), default=[])
+        if not self.views:
+            return []
+        away_s = min(view.away_s(time_s) for view in self.views)
+        view, *others = (view for view in self.views if view.away_s(time_s) == away_s)
+        if others:
+            glance = Glance.of(picture)
+            view = min(view, *others, key=lambda view: glance.apart(view.glance))
+        return self.blobs_of(picture, time_s, view, view.compare(Appearance(picture)))
 
-    def _objects(self, blobs: list[Blob]) -> list[Blob]:
-        return [blob for blob in blobs if not is_scenery(blob, self.scenery)]
+    def blobs_of(
+        self, picture: np.ndarray, time_s: float, view: View, differences: np.ndarray
+    ) -> list[Blob]:
+        marks = view.marks(differences)
+        for other in self._alternatives(view) if marks else ():
+            # A car that parks or leaves is furniture in the view before or the view after.
+            if any((mark.cells & (changed := view.changed(other))).any() for mark in marks):
+                is_new = other.excess(Appearance(picture).differences(other.background)) > 1
+                differences = differences * (~changed | widened(widened(is_new, -1), 1))
+                marks = view.marks(differences)
+        is_solid = (differences[TONES] > view.tolerance[TONES]).max(axis=0)
+        return [self._blob(mark, is_solid, view, time_s) for mark in marks]
 
+    def _alternatives(self, view: View) -> Sequence[View]:
+        return [
+            other
+            for other in self.views
+            if other.span_s != view.span_s
+            and min(map(other.away_s, view.span_s)) <= 1
+            and other.glance.is_like(view.glance)
+        ]
 
-def _blobs(
-    epoch: Epoch, compared: Comparison, foreground: Foreground, down: int = 0, right: int = 0
-) -> list[Blob]:
-    """A comparison's blobs, moved by some pixels to where they are in the picture."""
-    mask = foreground(epoch, compared.residual) if foreground else compared.beyond_tolerance()
-    move = right / mask.shape[1], down / mask.shape[0]
-    return [
-        blob._replace(box=(blob.box[0] + move[0], blob.box[1] + move[1], *blob.box[2:]))
-        for blob in find_blobs(mask & epoch.watched, compared)
-    ]
-
-
-def _in_like_light(epochs: list[Epoch], planes: np.ndarray) -> list[Epoch]:
-    """A background from another light is too forgiving to be given a say."""
-    if len(epochs) < 2:
-        return epochs
-    apart = [epoch.background.light_apart(planes) for epoch in epochs]
-    return [e for e, own in zip(epochs, apart, strict=True) if own <= min(apart) + _LIKE_LIGHT]
-
-
-def observe(
-    epochs: list[Epoch], picture: Callable[[int], np.ndarray], times_s: np.ndarray
-) -> tuple[Scene, list[list[Blob]]]:
-    """The scene that these backgrounds make for the pictures, and what is in each picture."""
-    sightings = [Scene(epochs).blobs(picture(i), time_s) for i, time_s in enumerate(times_s)]
-    scene = Scene(epochs, find_scenery(sightings))
-    return scene, [scene._objects(blobs) for blobs in sightings]
+    def _blob(self, mark: Mark, is_solid: np.ndarray, view: View, time_s: float) -> Blob:
+        """A mark is as likely as the trail that it continues. By itself it has to be heavy."""
+        # An edge shows from two cells away; a change of tone only in its own.
+        cores = (
+            widened(mark.cells, -2) | (mark.cells & is_solid),
+            widened(mark.cells, -1),
+            mark.cells,
+        )
+        core = next(core for core in cores if core.any())
+        x, y, w, h = box = cv2.boundingRect(core.view(np.uint8))
+        from_s, until_s, *centre, mass, contrast, odds = self.sightings.T
+        apart = np.abs(np.transpose(centre) - np.divide((x + w / 2, y + h / 2), core.shape[::-1]))
+        is_alike = (apart.max(axis=1) < STRIDE) | (
+            SAME_THING * mark.mass > mass.clip(view.sure_mass / 2)
+        )
+        near = (from_s <= time_s) & (time_s <= until_s) & is_alike
+        # A sliver of a visitor has little of their mass, but much of their contrast.
+        likeness = np.minimum(_SLIVER * mark.mass / mass, (4 * mark.contrast / contrast) ** 4)
+        vouched = np.minimum(odds, likeness)[near]
+        best = float(vouched.max(initial=mark.mass / view.sure_mass))
+        return blob_of(core[y : y + h, x : x + w], box, core.shape, best / (1 + best))

@@ -25,14 +25,17 @@ def events(
     from dpa.results.output import write_rows
     from dpa.results.query import connect, run
     from dpa.results.selection import dates_of, select
+    from dpa.results.text import printable
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find)
     period = Period.parse(camera, since, until, hours, tz)
     with connect(out, settings.s3, partial(dates_of, period)) as connection:
-        warnings = select(connection, period, settings.find if find else ())
+        watched = select(connection, period, settings.find if find else ())
         rows = run(connection, "FROM selected_events ORDER BY started_at, uri, start_s, find")
     write_rows(rows, form, sys.stdout)
     sys.stdout.flush()
-    for warning in warnings:
-        typer.echo(f"warning: {warning}", err=True)
+    if watched.share is not None and (form == Form.table or watched.share < 0.9995):
+        typer.echo(watched.words(period), err=True)
+    for warning in watched.warnings:
+        typer.echo(f"warning: {printable(warning)}", err=True)

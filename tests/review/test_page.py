@@ -75,6 +75,7 @@ def test_a_video_of_two_classes_is_counted_once(tmp_path):
     assert tiles_of(report) == {
         "Events": "0",
         "Footage": "60 s",
+        "Watched": "100%",
         "Could not be read": "none",
         "Estimated misses": "0.4",
         "Detector calls": "9",

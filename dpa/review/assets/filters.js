@@ -2,7 +2,7 @@
 
 class Filters {
   constructor(form, lanes, onChange) {
-    this.form = form;
+    Object.assign(this, { form, lanes });
     this.fields = form.elements;
     this.choices = {};
     for (const name of ["camera", "find"]) {
@@ -76,11 +76,15 @@ class Filters {
     const isUnread = (video) => lostSpans(video).some((span) => this.hasTime(video, ...span));
     const files = (test) => new Set(videos.filter(test).map((video) => video.uri)).size;
     const unread = files(isUnread);
+    const unseen = files((video) => video.unseen.some(([start, end]) => this.hasTime(video, start, end)));
+    const unscanned = this.find ? this.lanes.filter((lane) => lane.isUnscanned && this.hasLane(lane)) : [];
     const undated = this.isTimed ? files((video) => !video.isDated) : 0;
     return [
       !videos.some((video) => this.hasTime(video, 0, video.length)) && "No scanned recording matches.",
       this.isTimed && report.limits.length && `This report is limited: ${report.limits.join(", ")}.`,
       unread && `Events may be missing: ${counted(unread, "video")} here could not be read in full.`,
+      unseen && `Events may be missing: the camera could not see for part of ${counted(unseen, "video")} here.`,
+      unscanned.length && `Not scanned for ${this.find}: ${unscanned.map((lane) => lane.camera).join(", ")}.`,
       undated && `The time filter leaves out ${counted(undated, "video")} of unknown time.`,
     ].filter(Boolean);
   }

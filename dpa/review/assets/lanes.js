@@ -22,6 +22,7 @@ const PAINTS = {
     label: "Unread, extent unknown",
     fill: stripes("#ffe3cf", "#a3300a", 1, `${RISING}M-4-4L12 12`),
   },
+  unseen: { label: "Camera blind, frozen or moved", fill: stripes("#d9c2f0", "#4b1d7a", 3, "M-4-4L12 12M4-4L12 4M-4 4L4 12") },
   gap: { label: "No recording scanned", fill: stripes("#fff", "#9aa5b4", 1, "M2 2.5H3M6 6.5H7") },
   leftOut: { label: "Outside the report's hours", fill: stripes("#7d8794", "#616b78", 2, "M1 0V8M5 0V8") },
 };
@@ -67,6 +68,7 @@ function paintLane(lane, [from, to], width, leftOut, filters) {
   for (const gap of lane.gaps) fill("gap", ...gap, 1);
   for (const span of leftOut) fill("leftOut", ...span, 0);
   for (const video of videos) {
+    for (const [start, end] of video.unseen) fill("unseen", video.position + start, video.position + end, 4, -2);
     for (const [start, end] of lostSpans(video)) {
       fill(video.isDoubtful ? "doubtful" : "unread", video.position + start, video.position + end, 4, -2);
     }

@@ -65,7 +65,7 @@ class Timeline {
     for (const lane of this.lanes) {
       lane.row.hidden = !this.filters.hasLane(lane);
       const count = lane.events.filter((event) => this.filters.hasEvent(event)).length;
-      lane.count.textContent = `${lane.find} · ${counted(count, "event")}`;
+      lane.count.textContent = `${lane.find} · ${lane.isUnscanned ? "not scanned" : counted(count, "event")}`;
     }
     const width = this.axis.clientWidth;
     const shown = this.lanes.filter((lane) => !lane.row.hidden);
@@ -74,6 +74,7 @@ class Timeline {
     const occasional = {
       hidden: shown.some((lane) => lane.events.some((event) => !this.filters.hasEvent(event))),
       doubtful: shown.some((lane) => lane.videos.some((video) => video.isDoubtful)),
+      unseen: shown.some((lane) => lane.videos.some((video) => video.unseen.length)),
       leftOut: this.layout.leftOut.length > 0,
     };
     this.legend.replaceChildren(...Object.keys(PAINTS).filter((name) => occasional[name] ?? true).map(legendEntry));
@@ -125,6 +126,8 @@ class Timeline {
     const video = lost ?? lane.videos.find((video) => distance(video, 0, video.length) <= 0);
     let state = video ? PAINTS.read.label : PAINTS.gap.label;
     if (this.layout.leftOut.some(([start, end]) => start <= time && time < end)) state = PAINTS.leftOut.label;
+    const unseen = video?.unseen.find(([start, end]) => distance(video, start, end) <= reach);
+    if (unseen) state = `The camera was ${unseen[2]}`;
     if (lost) state = `${PAINTS[lost.isDoubtful ? "doubtful" : "unread"].label}: ${lost.error ?? "damaged"}`;
     if (event) return { event, lines: [momentText(event.video, event.start), eventSummary(event), lost && state] };
     const moment = this.isDated ? clockText(time) : video && offsetText(Math.max(time - video.position, 0));
