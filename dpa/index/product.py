@@ -76,7 +76,7 @@ def scene_from_bytes(data: bytes) -> Scene:
 
 
 def views_to_bytes(views: Sequence[View], **arrays: np.ndarray) -> bytes:
-    arrays["views"] = np.array([(v.threshold, v.noise, v.length_s, *v.span_s) for v in views])
+    arrays["views"] = np.array([(v.threshold, v.noise, *v.span_s) for v in views])
     for number, view in enumerate(views):
         picture = cv2.cvtColor(view.background.picture, cv2.COLOR_RGB2BGR)
         levels = np.concatenate(np.broadcast_arrays(view.tolerance, view.unproven))
@@ -94,7 +94,7 @@ def views_from_bytes(data: bytes) -> list[View]:
 
 def _views(arrays: dict[str, np.ndarray]) -> list[View]:
     views = []
-    for number, (threshold, noise, length_s, *span_s) in enumerate(arrays["views"].tolist()):
+    for number, (threshold, noise, *span_s) in enumerate(arrays["views"].tolist()):
         picture = np.asarray(cv2.imdecode(arrays[f"background{number}"], cv2.IMREAD_COLOR))
         grids, stays = arrays[f"grids{number}"], arrays[f"stays{number}"].tolist()
         tolerance, unproven = np.split(grids[:-2].astype(np.float32), 2)
@@ -107,7 +107,6 @@ def _views(arrays: dict[str, np.ndarray]) -> list[View]:
                 visited=grids[-1] > 0,
                 threshold=threshold,
                 noise=noise,
-                length_s=length_s,
                 span_s=tuple(span_s),
                 stays=list(map(tuple, stays)),
             )

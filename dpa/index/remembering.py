@@ -19,8 +19,9 @@ from dpa.question import Question
 from dpa.results.folder import in_threads
 from dpa.results.memories import Memories, Record
 from dpa.scene.appearance import widened
+from dpa.scene.background import clear
 from dpa.scene.health import outages
-from dpa.scene.memory import Kept, Memory, cleared, recall
+from dpa.scene.memory import Kept, recall, take
 from dpa.scene.scene import Scene
 from dpa.scene.view import View
 from dpa.storage.stores import store_for
@@ -38,7 +39,7 @@ def remember(question: Question, pieces: list[Piece]) -> list[Piece]:
         record = memories.record(camera, source) or Record(camera=camera)
         stored = source and record.until_s and memories.views(camera, source)
     with suppress(StorageError):  # a damaged memory is learned again
-        walk.memory.kept = [
+        walk.memory = [
             Kept(view, math.nan if until_s is None else until_s, held_s)
             for view, until_s, held_s in zip(
                 views_from_bytes(stored) if stored else (),
@@ -56,19 +57,21 @@ def remember(question: Question, pieces: list[Piece]) -> list[Piece]:
     doubted |= {pieces[number].uri: pieces[number].recorded_s for number, *_ in walk.doubted}
     record = Record(
         camera=camera,
-        until_s=[None if math.isnan(each.until_s) else each.until_s for each in walk.memory.kept],
-        held_s=[each.held_s for each in walk.memory.kept],
+        until_s=[None if math.isnan(each.until_s) else each.until_s for each in walk.memory],
+        held_s=[each.held_s for each in walk.memory],
         doubted=dict(list(doubted.items())[-_MOST_DOUBTED:]),
     )
     with heartbeat.doing(heartbeat.LOADING), using_out():
-        memories.write(record, views_to_bytes(walk.memory.views), question.wave_id, source)
+        memories.write(
+            record, views_to_bytes([each.view for each in walk.memory]), question.wave_id, source
+        )
     return walk.pieces
 
 
 class _Walk:
     def __init__(self, question: Question, pieces: list[Piece]) -> None:
         self._question, self._stationary_s = question, question.settings.stationary_s
-        self.pieces, self.memory = list(pieces), Memory()
+        self.pieces, self.memory = list(pieces), list[Kept]()
         self.doubted: list[tuple[int, View, int]] = []
 
     def take(self, number: int, index: Index, scene: Scene) -> None:
@@ -78,14 +81,15 @@ class _Walk:
         if piece.is_fresh:
             views = self._judge_health(number, index, scene, start_s)
         blobs = [b for own in index.facts.activity.values() for b in own or () if b.score >= 0.5]
+        if piece.duration_s > 2 * self._stationary_s:
+            blobs = []  # memory bears only on its start, which is not worth reading it all again
         for view in views:
             self._settle_doubts(view)
-            known = recall(self.memory.views, view)
-            if piece.is_fresh:
-                first_s, last_s = max(view.span_s[0], 0), min(view.span_s[1], piece.duration_s)
-                span_s, own = (start_s + first_s, start_s + last_s), [] if first_s else blobs
-                if lent := self.memory.take(view, own, span_s, self._stationary_s):
-                    self._send_back(number, lent)
+            known = recall([each.view for each in self.memory], view)
+            if piece.is_fresh and (
+                lent := take(self.memory, view, blobs, start_s, self._stationary_s)
+            ):
+                self._send_back(number, lent)
             unsettled = view.stirring & (known.stirring if known and piece.is_fresh else True)
             if piece.duration_s <= self._stationary_s / 2 and widened(unsettled, -1).any():
                 self.doubted = [*self.doubted, (number, view, _TRIES)][-_MOST_DOUBTED:]
@@ -93,14 +97,12 @@ class _Walk:
     def _judge_health(self, number: int, index: Index, scene: Scene, start_s: float) -> list[View]:
         """Store the outages that memory adds, and give the views worth learning from."""
         # Files of unknown time in one folder need not be of one camera.
-        earlier = [
-            each for each in self.memory.kept if each.until_s <= start_s + self._stationary_s
-        ]
+        earlier = [each for each in self.memory if each.until_s <= start_s + self._stationary_s]
         piece = self.pieces[number]
-        found, sound = outages(scene, [each.view for each in earlier], piece.duration_s)
+        found, sound = outages(scene, [each.view for each in earlier])
         if any(outage.kind == "moved" for outage in found):
-            self.memory.kept = [
-                each for each in self.memory.kept if each.until_s > start_s + piece.duration_s
+            self.memory = [
+                each for each in self.memory if each.until_s > start_s + piece.duration_s
             ]
         if found != index.facts.outages:
             dossier = Dossier(self._question, piece)
@@ -117,7 +119,7 @@ class _Walk:
             stirs = later.stirring[view.stirring]
             if (stirs & ~later.visited[view.stirring]).mean() > 1 / 2 or not recall([later], view):
                 left.append((number, view, tries))
-            elif cleared(view, later, view.stirring).any():
+            elif clear(view, later.background, later, view.stirring):
                 self._send_back(number, [view])
             elif stirs.mean() > 1 / 2 and tries:  # it may have another visitor in that place
                 left.append((number, view, tries - 1))

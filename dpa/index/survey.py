@@ -10,6 +10,7 @@ import av
 import numpy as np
 
 from dpa.dossier import Dossier
+from dpa.heartbeat import beat
 from dpa.identity import digest, sample_content
 from dpa.index.product import Facts, Index, scene_to_bytes, views_from_bytes
 from dpa.pieces import Piece
@@ -54,7 +55,7 @@ def survey(question: Question, piece: Piece, reader: RangeReader) -> Surveyed:
     if piece.borrows:  # its health has been judged
         found = Index.from_bytes(dossier.read(piece.index)).facts.outages
     else:
-        found, _ = outages(scene, [], packets.header.duration_s)
+        found, _ = outages(scene, [])
     stored_scene = scene_to_bytes(scene)
     scene_id = digest(stored_scene.hex())
     sample = sample_content(piece.size, lambda start, stop: reader.read_at(start, stop - start))
@@ -121,6 +122,10 @@ class _Viewer:
         steps = np.unique(index.nearest(np.arange(0, index.header.duration_s, _STEP_S)))
         self._steps = np.isin(np.arange(len(index.times_s)), steps)
 
+        def picture(position: int) -> np.ndarray:
+            beat()
+            return self.pictures[packets[position]]
+
         def beside(position: int, way: int) -> Iterator[np.ndarray]:
             after_s = way * (index.times_s[steps] - times_s[position])
             near = steps[(after_s > _STEP_S / 2) & (after_s <= _BESIDE_S)]
@@ -128,9 +133,11 @@ class _Viewer:
                 return reversed(list(self._fetched(video, near)))
             return self._fetched(video, near)
 
-        footage = Footage(times_s, lambda position: self.pictures[packets[position]], beside)
+        footage = Footage(times_s, picture, beside)
         keyframes = np.flatnonzero(index.cost(frames) == 1)
-        scene, blobs = learn_scene(footage, keyframes, self._settings.stationary_s, lent)
+        scene, blobs = learn_scene(
+            footage, keyframes, index.header.duration_s, self._settings.stationary_s, lent
+        )
         if not self.feature:
             self.activity.update(zip(packets, blobs, strict=True))
         return scene

@@ -6,49 +6,85 @@ from itertools import pairwise, permutations
 
 import numpy as np
 
+from dpa.chain.events import runs
 from dpa.heartbeat import beat
-from dpa.scene.appearance import Appearance, middle, spread
-from dpa.scene.background import ghosts, median_picture, patch
+from dpa.scene.appearance import Appearance, inner_rows, spread
+from dpa.scene.background import clear, median_picture
 from dpa.scene.blobs import Blob
-from dpa.scene.glance import FEWEST_PICTURES, Glance, groups, typical
-from dpa.scene.memory import cleared, recall
-from dpa.scene.scene import Scene, Sighting
+from dpa.scene.glance import FEWEST, Glance, groups, middle, typical
+from dpa.scene.health import GRAIN
+from dpa.scene.memory import recall
+from dpa.scene.scene import Scene
 from dpa.scene.travel import Footage, Trail
 from dpa.scene.unrest import BLOCK, Differences, calmest, grow, withhold
 from dpa.scene.verdicts import Trials
 from dpa.scene.view import View
 
 _SAMPLE = 15  # pictures: the median of more is no cleaner
+_MOST_PICTURES = 1000  # in a span, whose differences are held in memory
 
 
 def learn_scene(
-    footage: Footage, keyframes: np.ndarray, stationary_s: float, lent: Sequence[View] = ()
+    footage: Footage, keyframes: np.ndarray, end_s: float, stationary_s: float, lent: Sequence[View]
 ) -> tuple[Scene, list[list[Blob]]]:
     """The scene, and what is in each picture. `keyframes` are positions; `lent` is from memory."""
-    times_s, views, sightings = footage.times_s, [], list[Sighting]()
+    times_s, views, sightings = footage.times_s, [], list[tuple[float, ...]]()
     marked: dict[int, tuple[View, np.ndarray]] = {}
-    edges_s = np.concatenate([[-np.inf], times_s, [np.inf]])
-    noise = np.array([_noise_between(footage, *pair) for pair in pairwise(keyframes)])
+    edges_s = np.concatenate([[0], (times_s[1:] + times_s[:-1]) / 2, [end_s]])
+    changes = [_noise_between(footage, *pair) for pair in pairwise(keyframes)]
+    noise, loudest = np.reshape(changes, (-1, 2)).T
     for span in _spans(times_s, stationary_s):
         for view, positions in _first_views(footage, span):
             judged, differences = _settle(view, positions, footage, recall(lent, view))
             for trail, odds in judged:
-                sightings += _sightings(trail, odds, edges_s)
+                sightings += _sightings(trail, odds, np.concatenate([[0], times_s, [end_s]]))
                 marked |= {n: (view, differences[n]) for n in trail.marks}
                 view.visited = view.visited | (trail.cells & (odds >= 1))
-            view.stays = list(_stays(positions, edges_s))
-            view.span_s = _halfway(edges_s, span[0]), _halfway(edges_s, span[-1] + 1)
-            view.length_s = float(np.ptp(times_s[span]) * (1 + 1 / len(span)))
-            own = noise[np.isin(keyframes[1:], positions) & np.isin(keyframes[:-1], positions)]
-            view.noise = float(min(sorted(own)[-FEWEST_PICTURES:], default=0))
+            is_own = np.isin(np.arange(len(times_s)), positions)
+            view.stays = edges_s[runs(is_own)].tolist()
+            view.span_s = edges_s[span[0]], edges_s[span[-1] + 1]
+            # A visitor makes an encoder noisy, so quiet pictures speak if there are any.
+            busy = [n for trail, odds in judged if odds >= 1 for n in trail.marks]
+            is_quiet = is_own & ~np.isin(np.arange(len(times_s)), busy)
+            counted = (is_quiet if is_quiet.sum() > FEWEST else is_own)[keyframes]
+            live = noise[counted[1:] & counted[:-1] & (noise > GRAIN / 2)]
+            view.noise = float(middle(live)) if len(live) >= FEWEST else 0.0
             views.append(view)
-    before = [replace(view, span_s=(-np.inf, -np.inf), stays=[]) for view in lent]
-    pulse = np.transpose([times_s[keyframes[:-1]], times_s[keyframes[1:]], noise])
-    scene = Scene(views + before, np.reshape(sightings, (-1, len(Sighting._fields))), pulse)
-    return scene, [
-        scene.blobs_of(footage.picture(n), time_s, *marked[n]) if n in marked else []
-        for n, time_s in enumerate(times_s.tolist())
-    ]
+    views += [replace(view, span_s=(1, 0), stays=[]) for view in lent]  # they end as this begins
+    pulse = np.transpose([times_s[keyframes[:-1]], times_s[keyframes[1:]], loudest])
+    scene = Scene(views, np.reshape(sightings, (-1, 7)), pulse)
+    blobs: list[list[Blob]] = [[] for _ in times_s]
+    for n, (view, own) in marked.items():
+        blobs[n] = scene.blobs_of(Appearance(footage.picture(n)), times_s[n], view, own)
+    return scene, blobs
+
+
+def _spans(times_s: np.ndarray, stationary_s: float) -> list[np.ndarray]:
+    """Positions, about stationary_s at a time. Pauses in the recording count for nothing."""
+    pictures = stationary_s / np.median(np.diff(times_s)) if len(times_s) > 1 else 1
+    count = round(len(times_s) / np.clip(pictures, FEWEST + 1, _MOST_PICTURES))
+    return np.array_split(np.arange(len(times_s)), max(count, 1))[: len(times_s)]
+
+
+def _first_views(footage: Footage, span: np.ndarray) -> list[tuple[View, np.ndarray]]:
+    """For each light and direction of the camera, its pictures' median less any visitor."""
+    glances = {n: Glance.of(footage.picture(n)) for n in span}
+    owners, found = groups(list(glances.values())), []
+    for positions in (span[owners == owner] for owner in np.unique(owners)):
+        beat()
+        sample = spread(positions, _SAMPLE)
+        pairs = spread(np.array(list(pairwise(positions)) or [(positions[0],) * 2]), _SAMPLE)
+        seen = {n: Appearance(footage.picture(n)) for n in np.union1d(sample, pairs)}
+        leader = sample[typical([glances[n] for n in sample])]
+        tolerance, stirring = calmest((seen[a], seen[b]) for a, b in pairs)
+        background = median_picture((seen[n] for n in sample), seen[leader])
+        found.append((view := View(background, tolerance, stirring, stirring & False), positions))
+        for n in (n for n in seen if glances[n].is_like(glances[leader])):
+            clear(view, seen[n], view)
+    for (view, _), (other, _) in permutations(found, 2):
+        if other.glance.shows(view.glance):  # somebody may be there for as long as a light is on
+            clear(view, other.background, other, view.stirring)
+    return found
 
 
 def _settle(
@@ -56,82 +92,30 @@ def _settle(
 ) -> tuple[list[tuple[Trail, float]], Differences]:
     """Learn a view's tolerance and threshold, and judge what stands out from it."""
     if known:
-        cleared(view, known)
-    differences = {}
-    for position in positions.tolist():
-        beat()
-        differences[position] = view.compare(Appearance(footage.picture(position)))
+        clear(view, known.background, known)
+    differences = {n: view.compare(Appearance(footage.picture(n))) for n in positions.tolist()}
     marks = grow(view, differences)
-    if len(positions) < BLOCK:
+    if is_brief := len(positions) < BLOCK:
         withhold(view)
     if known:
-        view.tolerance = np.maximum(view.tolerance, known.tolerance)
-        view.threshold = known.threshold
-    if known or len(positions) < BLOCK:
-        marks = {position: view.marks(own) for position, own in differences.items()}
+        view.tolerance, view.threshold = (
+            np.maximum(view.tolerance, known.tolerance),
+            known.threshold,
+        )
+    if known or is_brief:
+        marks = {n: view.marks(own) for n, own in differences.items()}
     return Trials(view, differences, marks).hold(footage), differences
 
 
-def _first_views(footage: Footage, span: np.ndarray) -> list[tuple[View, np.ndarray]]:
-    """A background for each light and direction of the camera, with its pictures."""
-    glances = [Glance.of(footage.picture(n)) for n in span.tolist()]
-    found = [
-        (_first_view(footage, span[own], [glances[n] for n in own]), span[own])
-        for own in groups(glances)
-    ]
-    for (view, _), (other, _) in permutations(found, 2):
-        if other.glance.shows(view.glance):  # somebody may be there for as long as a light is on
-            cleared(view, other, view.stirring)
-    return found
+def _sightings(trail: Trail, odds: float, before_s: np.ndarray) -> Iterator[tuple[float, ...]]:
+    """Each holds until the trail's next mark, so that a gap in it is vouched for."""
+    for n, following in pairwise([*trail.marks, trail.last + 1]):
+        y, x = (np.argwhere(trail.marks[n].cells).mean(axis=0) + 0.5) / trail.cells.shape
+        yield before_s[n], before_s[following + 1], y, x, trail.mass, trail.contrast, odds
 
 
-def _spans(times_s: np.ndarray, stationary_s: float) -> list[np.ndarray]:
-    """Positions, about stationary_s at a time. Pauses in the recording count for little."""
-    if not len(times_s):
-        return []
-    steps_s = np.diff(times_s, prepend=times_s[0])
-    length_s = steps_s.clip(0, BLOCK * np.median(steps_s)).sum()
-    count = max(1, min(round(length_s / stationary_s), len(times_s) // 4), len(times_s) // 1000)
-    return np.array_split(np.arange(len(times_s)), count)
-
-
-def _first_view(footage: Footage, positions: np.ndarray, glances: Sequence[Glance]) -> View:
-    """The median of some pictures, less whatever one of them shows to have been a visitor."""
-    sample = spread(np.arange(len(positions)), _SAMPLE)
-    pairs = [(n, min(n + 1, len(positions) - 1)) for n in sample[: max(len(sample) - 1, 1)]]
-    seen = {n: Appearance(footage.picture(positions[n])) for n in np.union1d(sample, pairs)}
-    leader = sample[typical([glances[n] for n in sample])]
-    tolerance, stirring = calmest([(seen[a], seen[b]) for a, b in pairs])
-    background = median_picture([seen[n] for n in sample], seen[leader])
-    view = View(background, tolerance, stirring, visited=np.zeros_like(stirring))
-    for number, other in seen.items():
-        if glances[number].is_like(glances[leader]) and (cells := ghosts(view, other)).any():
-            patch(view, other, cells)
-    return view
-
-
-def _sightings(trail: Trail, odds: float, edges_s: np.ndarray) -> Iterator[Sighting]:
-    """Each holds from the picture before to the trail's next mark, so that a gap is vouched for."""
-    positions = list(trail.marks)
-    for position, following in zip(positions, [*positions[1:], positions[-1] + 1], strict=True):
-        cells = trail.marks[position].cells
-        y, x = (np.argwhere(cells).mean(axis=0) + 0.5) / cells.shape
-        yield Sighting(
-            edges_s[position], edges_s[following + 1], x, y, trail.mass, trail.contrast, odds
-        )
-
-
-def _stays(positions: np.ndarray, edges_s: np.ndarray) -> Iterator[tuple[float, float]]:
-    for run in np.split(positions, 1 + np.flatnonzero(np.diff(positions) > 1)):
-        yield _halfway(edges_s, run[0]), _halfway(edges_s, run[-1] + 1)
-
-
-def _halfway(edges_s: np.ndarray, position: int) -> float:
-    """Between a picture and the one before it; infinite at the piece's ends."""
-    return float(edges_s[position] + edges_s[position + 1]) / 2
-
-
-def _noise_between(footage: Footage, first: int, second: int) -> float:
-    """The grain of the change in a typical row, on which neither light nor a visitor has a say."""
-    change = footage.picture(first)[::4, :, 1].astype(np.int16) - footage.picture(second)[::4, :, 1]
-    return float(middle(np.abs(np.diff(change)).mean(axis=1)))
+def _noise_between(footage: Footage, first: int, second: int) -> tuple[float, float]:
+    """The grain of the change, on which light has no say: in a typical row, and in the loudest."""
+    ours, theirs = (footage.picture(n)[::4, :, 1] for n in (first, second))
+    rows = np.abs(np.diff(ours.astype(np.int16) - theirs)).mean(axis=1)
+    return float(middle(rows)), float(rows[inner_rows(rows)].max(initial=0))

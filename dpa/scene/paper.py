@@ -7,8 +7,7 @@ import numpy as np
 
 from dpa.scene.blobs import Blob, blob_of
 
-_DIFFERENCE_THRESHOLD = 10
-_FOREGROUND = 255  # the mixture marks shadows with a lower value
+_DIFFERENCE_THRESHOLD = 10  # grey levels, as in the paper
 _MOST_COMPONENTS = 8  # enough that regions leave the largest watched one among them
 
 # Takes each sample's RGB picture in turn. It has nothing to say of the first.
@@ -38,31 +37,19 @@ class LargestComponent:
         self._started = False
 
     def __call__(self, picture: np.ndarray) -> list[Blob] | None:
-        foreground = self._mixture.apply(picture) == _FOREGROUND
+        foreground = self._mixture.apply(picture) == 255  # shadows are lower
         started, self._started = self._started, True
         if not started:
             return None
-        labels, statistics = _components(foreground.view(np.uint8))
+        # The usual 3x3 opening would erase a distant walker.
+        mask = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2)))
+        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 5)))
+        _, labels, statistics, _ = cv2.connectedComponentsWithStats(mask)
         blobs = []
         for label in 1 + np.argsort(-statistics[1:, cv2.CC_STAT_AREA])[:_MOST_COMPONENTS]:
             x, y, w, h = box = statistics[label, :4].tolist()
             blobs.append(blob_of(labels[y : y + h, x : x + w] == label, box, labels.shape, 1.0))
         return blobs
-
-
-def _components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Labels and OpenCV's statistics, after opening and closing.
-
-    The usual 3x3 opening would erase a distant walker. An even kernel shifts the picture unless
-    its anchor is mirrored on the way back.
-    """
-    pair = np.ones((2, 2), np.uint8)
-    opened = cv2.dilate(cv2.erode(mask, pair, anchor=(1, 1)), pair, anchor=(0, 0))
-    if cv2.countNonZero(opened) < 8:
-        return opened, np.zeros((1, 5), np.int32)
-    closed = cv2.morphologyEx(opened, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    _, labels, statistics, _ = cv2.connectedComponentsWithStats(closed, ltype=cv2.CV_16U)
-    return labels, statistics
 
 
 ON_EVERY_SAMPLE: dict[str, Callable[[], Feature]] = {

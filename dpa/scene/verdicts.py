@@ -1,15 +1,14 @@
 """Which of a view's marks are visitors, and what the others teach about the camera."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from dpa.heartbeat import beat
 from dpa.scene.appearance import CELL, EDGES, FLOOR, SWAY, inner_rows, spread, widened
-from dpa.scene.glance import FEWEST_PICTURES
-from dpa.scene.travel import SAME_THING, Footage, Trail, trails, travels
-from dpa.scene.unrest import BLOCK, MARGIN, Differences, Marks, absorb
+from dpa.scene.glance import FEWEST
+from dpa.scene.travel import SAME_THING, Footage, Trail, creeps, trails, travels
+from dpa.scene.unrest import BLOCK, MARGIN, Differences, Marks, around, tolerate
 from dpa.scene.view import ALIKE, LEAST_MASS, STARK, View
 
 _NEAR = 2 * SWAY // CELL  # cells: how far a strong gust or a jolt reaches
@@ -24,106 +23,104 @@ class Trials:
 
     def __init__(self, view: View, differences: Differences, marks: Marks) -> None:
         self._view, self._differences, self._marks = view, differences, marks
-        self._positions = spread(np.array(list(differences)), FEWEST_PICTURES * BLOCK)
+        self._positions = spread(np.array(list(differences)), FEWEST * BLOCK)
         self._stirs = np.stack([differences[n][EDGES] > FLOOR[EDGES] for n in self._positions])
-        self._went: list[Trail] = []
+        self._trails = trails(marks)
+        self._visitors = list(filter(self._is_sure, self._trails))
         self._stayed: list[Trail] = []
 
     def hold(self, footage: Footage) -> list[tuple[Trail, float]]:
         """Each trail with the odds that it is a visitor. The view learns from the others."""
-        view, every, idle = self._view, trails(self._marks), []
+        view, gusts = self._view, []
         for _ in range(BLOCK):
             beat()
-            visitors = self._went + [trail for trail in every if self._is_sure(trail)]
-            if not (trail := next((t for t in every if self._is_doubtful(t, visitors)), None)):
+            if not (trail := next(filter(self._is_doubtful, self._trails), None)):
                 break
-            has_gone = travels(view, trail, footage)
-            (self._went if has_gone else self._stayed).append(trail)
-            if has_gone:
+            if travels(view, trail, footage):
+                self._visitors.append(trail)
                 continue
-            is_fixture = self._is_fixture(trail, [t for t in every if not t.among(visitors)])
-            if is_fixture or self._is_gust(trail):
-                idle += [] if is_fixture else [trail.mass]
-                steps = np.inf if is_fixture else 1  # a wrong verdict must not blind the place
-                self._marks = absorb(view, trail.marks, steps, self._differences, self._marks)
-                every = trails(self._marks)
-        if len(idle) >= FEWEST_PICTURES:
-            view.threshold = max(
-                view.threshold, min(MARGIN * float(np.median(idle)), self._view.sure_mass)
-            )
-        visitors = self._went + [trail for trail in every if self._is_sure(trail)]
-        return [(trail, self._odds(trail, visitors)) for trail in every]
+            self._stayed.append(trail)
+            if self._is_fixture(trail):
+                self._absorb(trail, None)
+            # One that lingers in a calm place may be somebody who waits.
+            elif self._is_in_unrest(trail, _NEAR if len(trail.marks) < BLOCK / 2 else 2):
+                self._absorb(trail, view.tolerance)  # one step: a wrong verdict must not blind it
+                gusts.append(trail.mass)
+        if len(gusts) >= FEWEST:
+            view.threshold = max(view.threshold, min(MARGIN * np.median(gusts), view.sure_mass))
+        return [(trail, trail.mass / self._least_mass(trail)) for trail in self._trails]
 
-    def _odds(self, trail: Trail, visitors: Sequence[Trail]) -> float:
-        bar = self._view.threshold if self._is_in_unrest(trail, _NEAR) else LEAST_MASS
-        if trail.among(self._went):
-            return trail.mass / (bar / MARGIN if bar > LEAST_MASS else bar / SAME_THING)
-        is_glint = len(trail.marks) < FEWEST_PICTURES and trail.among(self._stayed)
-        is_part = not self._is_sure(trail) and _is_glimpse_of(trail, visitors)
-        needs_more = is_glint or is_part or _is_at_border(trail)
-        return trail.mass / (self._view.sure_mass if needs_more else bar)
+    def _absorb(self, trail: Trail, most: np.ndarray | None) -> None:
+        own = [self._differences[n] * widened(mark.cells, 1) for n, mark in trail.marks.items()]
+        seen = around(np.max(own, axis=0)).clip(0, most)
+        self._marks = tolerate(self._view, seen, self._differences, self._marks)
+        self._trails = trails(self._marks)
+
+    def _least_mass(self, trail: Trail) -> float:
+        least = self._view.threshold if self._is_in_unrest(trail, _NEAR) else LEAST_MASS
+        if trail.meets(self._visitors):
+            return least / (MARGIN if least > LEAST_MASS else SAME_THING)
+        is_brief = len(trail.marks) < FEWEST and trail.meets(self._stayed)
+        is_glint = is_brief and not self._lingers(trail)
+        return self._view.sure_mass if is_glint or _is_scrap(trail, self._visitors) else least
+
+    def _is_doubtful(self, trail: Trail) -> bool:
+        is_open = trail.mass >= LEAST_MASS and not trail.meets(self._visitors + self._stayed)
+        return is_open and not _is_scrap(trail, self._visitors)
 
     def _is_sure(self, trail: Trail) -> bool:
-        is_plain = trail.contrast > STARK or not self._is_in_unrest(trail, 2)
-        return trail.mass >= self._view.sure_mass and is_plain and not trail.is_rigid
+        if creeps(self._view, trail) and not self._is_in_unrest(trail, 2):
+            return True
+        is_heavy = trail.mass >= self._view.sure_mass and not trail.is_rigid
+        return is_heavy and (trail.contrast > STARK or not self._is_in_unrest(trail, 2))
 
-    def _is_doubtful(self, trail: Trail, visitors: Sequence[Trail]) -> bool:
-        return not (
-            trail.mass < LEAST_MASS
-            or _is_at_border(trail)
-            or trail.among([*visitors, *self._stayed])
-            or _is_glimpse_of(trail, visitors)
-        )
+    def _lingers(self, trail: Trail) -> bool:
+        """Whether a calm place has such marks for a while, too far or unlike to form one trail."""
+        reach, least = widened(trail.cells, 2 * _NEAR), trail.mass / SAME_THING
+        moments = range(trail.first - FEWEST, trail.last + FEWEST + 1)
+        like = ((n, m) for n in moments for m in self._marks.get(n, ()) if m.mass > least)
+        seen = {n for n, mark in like if (mark.cells & reach).any()}
+        return len(seen) >= FEWEST and not self._is_in_unrest(trail, 2)
 
-    def _is_gust(self, trail: Trail) -> bool:
-        """For a thing that went nowhere. One that lingers in a calm place may be somebody."""
-        return self._is_in_unrest(trail, _NEAR if len(trail.marks) < BLOCK / 2 else 2)
-
-    def _is_fixture(self, trail: Trail, others: Sequence[Trail]) -> bool:
+    def _is_fixture(self, trail: Trail) -> bool:
         """For a thing that went nowhere: a lamp comes back the same, and a digit stays the same."""
 
         def is_same(a: int, b: int) -> bool:
-            ours, theirs = (self._differences[n][EDGES][trail.marks[a].cells] for n in (a, b))
-            return bool(
-                np.minimum(ours, theirs).sum() > ALIKE**0.5 * np.maximum(ours, theirs).sum()
-            )
+            pair = [self._differences[n][EDGES][trail.marks[a].cells] for n in (a, b)]
+            return bool(np.minimum(*pair).sum() > ALIKE**0.5 * np.maximum(*pair).sum())
 
-        first = min(trail.marks)
-        returns = [min(other.marks) for other in others if (other.cells & trail.cells).any()]
-        if sum(is_same(first, n) for n in returns) >= FEWEST_PICTURES:
+        returns = [other for other in self._trails if is_same(trail.first, other.first)]
+        gaps = sum(b - a > 1 and is_same(a, b) for a, b in pairwise(trail.marks))
+        if gaps + sum(not other.meets(self._visitors) for other in returns) >= FEWEST:
             return True
-        kept = [is_same(a, b) for a, b in pairwise(trail.marks)]
-        if trail.mass >= self._view.sure_mass or 2 * sum(kept) <= len(kept) or not trail.is_rigid:
+        if (
+            not trail.is_rigid
+            or np.mean([is_same(*pair) for pair in pairwise(trail.marks)]) <= 1 / 2
+        ):
             return False
+        if (
+            trail.mass >= self._view.sure_mass
+        ):  # only light fills so much without being seen to come
+            return trail.cells.mean() > 1 / 8 and len(trail.marks) < len(self._differences)
         # An animal may stand as still, but then something like it was close by, before or after.
-        reach = widened(trail.cells, _NEAR)
-        return not widened(trail.cells, -1)[inner_rows(reach)].any() or not any(
-            1 / SAME_THING < mark.mass / trail.mass < SAME_THING and (mark.cells & reach).any()
-            for n in (first - 1, max(trail.marks) + 1)
-            for mark in self._marks.get(n, ())
-        )
+        beside = (m for n in (trail.first - 1, trail.last + 1) for m in self._marks.get(n, ()))
+        like = [mark for mark in beside if 1 / SAME_THING < mark.mass / trail.mass < SAME_THING]
+        inner = widened(trail.cells, -1) & self._view.covered(like, _NEAR)
+        return not inner[inner_rows(inner)].any()
 
     def _is_in_unrest(self, trail: Trail, reach: int) -> bool:
         """Whether it is by a place that often stirs without it too, or it never leaves for long."""
-        first, last = min(trail.marks) - 1, max(trail.marks) + 1
-        others = self._stirs[(self._positions < first) | (self._positions > last)]
-        if len(others) < FEWEST_PICTURES:
-            return len(trail.marks) > FEWEST_PICTURES * BLOCK
-        is_restless = widened(others.sum(axis=0) > max(len(others) / 5, 1), reach)
-        inside = sum(np.count_nonzero(is_restless & mark.cells) for mark in trail.marks.values())
-        return bool(inside > ALIKE * sum(mark.cells.sum() for mark in trail.marks.values()))
+        is_apart = (self._positions < trail.first - 1) | (self._positions > trail.last + 1)
+        if len(others := self._stirs[is_apart]) < FEWEST:
+            return len(trail.marks) > FEWEST * BLOCK
+        # Over a few pictures, only a broad unrest cannot be its own.
+        narrow = BLOCK // 2 * (len(self._stirs) < BLOCK)
+        is_restless = widened(others.sum(axis=0) > max(2 * len(others) / BLOCK, 1), -narrow)
+        is_restless = widened(is_restless, narrow + reach)
+        return bool(trail.visits[is_restless].sum() > ALIKE * trail.visits.sum())
 
 
-def _is_at_border(trail: Trail) -> bool:
-    """Such a sliver may have swayed in from outside the view."""
-    inside = slice(_NEAR, -_NEAR)
-    return not trail.cells[inside, inside].any()
-
-
-def _is_glimpse_of(trail: Trail, visitors: Sequence[Trail]) -> bool:
-    """Whether it is brief, and where a visitor was a moment before or after."""
-    if len(trail.marks) >= FEWEST_PICTURES:
-        return False
-    reach, moments = widened(trail.cells, 2), range(min(trail.marks) - 1, max(trail.marks) + 2)
-    marks = (visitor.marks[n] for visitor in visitors for n in moments if n in visitor.marks)
-    return any((mark.cells & reach).any() for mark in marks)
+def _is_scrap(trail: Trail, visitors: list[Trail]) -> bool:
+    """A sliver that may have swayed in from outside, or a glimpse of a visitor close by."""
+    is_at_border = not trail.cells[_NEAR:-_NEAR, _NEAR:-_NEAR].any()
+    return is_at_border or (len(trail.marks) < FEWEST and trail.meets(visitors, 1))
