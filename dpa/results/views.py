@@ -116,8 +116,12 @@ WHERE t.uri IS NOT NULL OR v.status <> 'ok'"""
 # A file of unknown length lasts until its camera's next. A camera's last is followed by a gap as
 # long as any other camera goes on.
 _OUTAGES = """\
-WITH unscanned AS (
-  SELECT * FROM {database}unfinished UNION ALL SELECT * FROM {database}unasked
+WITH lost AS (
+  SELECT * FROM {database}unseen
+  UNION ALL
+  SELECT camera, find, uri, 'not_scanned', 0, duration_s, recorded_at,
+    recorded_at + INTERVAL '0.001' SECOND * round(1e3 * duration_s), dt
+  FROM (SELECT * FROM {database}unfinished UNION ALL SELECT * FROM {database}unasked) AS unscanned
 ), files AS (
   SELECT camera, uri, min(dt) AS dt, min(recorded_at) AS began_at,
     min(recorded_at) + INTERVAL '0.001' SECOND * round(1e3 * max(duration_s)) AS ended_at
@@ -133,11 +137,10 @@ WITH unscanned AS (
     max(coalesce(ended_at, began_at)) OVER () AS newest_at
   FROM files
 )
-SELECT * FROM {database}unseen
-UNION ALL
-SELECT u.camera, u.find, u.uri, 'not_scanned', 0, u.duration_s, u.recorded_at,
-  coalesce(u.recorded_at + INTERVAL '0.001' SECOND * round(1e3 * u.duration_s), g.next_at), u.dt
-FROM unscanned AS u LEFT JOIN gaps AS g ON g.uri = u.uri AND g.camera = u.camera
+SELECT l.camera, l.find, l.uri, l.kind, l.start_s,
+  coalesce(l.end_s, date_diff('millisecond', l.started_at, g.next_at) / 1e3) AS end_s,
+  l.started_at, coalesce(l.ended_at, g.next_at) AS ended_at, l.dt
+FROM lost AS l LEFT JOIN gaps AS g ON g.uri = l.uri AND g.camera = l.camera
 UNION ALL
 SELECT camera, NULL, NULL, 'no_recording', NULL, NULL, reached_at, coalesce(next_at, newest_at), dt
 FROM gaps

@@ -9,6 +9,7 @@ from dpa.heartbeat import beat
 from dpa.scene.appearance import TONES, Appearance, widened
 from dpa.scene.blobs import Blob, blob_of
 from dpa.scene.travel import SAME_THING
+from dpa.scene.unrest import MARGIN
 from dpa.scene.view import LEAST_MASS, Mark, View
 
 STRIDE = 0.25  # of the picture's side: how far a small figure gets between two surveyed pictures
@@ -58,5 +59,7 @@ class Scene(NamedTuple):
         is_near &= (from_s <= time_s) & (time_s <= until_s)
         # A sliver of a visitor has little of their mass, but a quarter of their contrast or more.
         likeness = np.minimum(SAME_THING * mark.mass**2 / mass, (4 * mark.contrast / contrast) ** 4)
-        best = float(np.minimum(odds, likeness)[is_near].max(initial=mark.mass / view.sure_mass))
+        is_scenery = is_near & (odds < 1 / 2) & (mark.mass < MARGIN * mass)
+        alone = mark.mass / view.sure_mass * (not is_scenery.any())
+        best = float(np.minimum(odds, likeness)[is_near].max(initial=alone))
         return blob_of(core[y : y + h, x : x + w], box, core.shape, best / (1 + best))

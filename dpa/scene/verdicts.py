@@ -28,6 +28,7 @@ class Trials:
         self._trails = trails(marks)
         self._visitors = list(filter(self._is_sure, self._trails))
         self._stayed: list[Trail] = []
+        self._fixed: list[Trail] = []  # those of them that are scenery
 
     def hold(self, footage: Footage) -> list[tuple[Trail, float]]:
         """Each trail with the odds that it is a visitor. The view learns from the others."""
@@ -36,12 +37,15 @@ class Trials:
             beat()
             if not (trail := next(filter(self._is_doubtful, self._trails), None)):
                 break
-            if travels(view, trail, footage):
+            if not self._is_by_degrees(trail) and travels(view, trail, footage):
                 self._visitors.append(trail)
                 continue
             self._stayed.append(trail)
-            if self._is_fixture(trail):
+            is_fixed = self._is_fixed(trail)
+            if self._blinks(trail) or (is_fixed and trail.mass < view.sure_mass):
                 self._absorb(trail, None)
+            elif is_fixed:  # to take in so much would blind its place for the rest of the time
+                self._fixed.append(trail)
             # One that lingers in a calm place may be somebody who waits.
             elif self._is_in_unrest(trail, _NEAR if len(trail.marks) < BLOCK / 2 else 2):
                 self._absorb(trail, view.tolerance)  # one step: a wrong verdict must not blind it
@@ -57,6 +61,8 @@ class Trials:
         self._trails = trails(self._marks)
 
     def _least_mass(self, trail: Trail) -> float:
+        if trail.meets(self._fixed):
+            return SAME_THING * max(trail.mass, self._view.sure_mass)
         least = self._view.threshold if self._is_in_unrest(trail, _NEAR) else LEAST_MASS
         if trail.meets(self._visitors):
             return least / (MARGIN if least > LEAST_MASS else SAME_THING)
@@ -74,6 +80,11 @@ class Trials:
         is_heavy = trail.mass >= self._view.sure_mass and not trail.is_rigid
         return is_heavy and (trail.contrast > STARK or not self._is_in_unrest(trail, 2))
 
+    def _is_by_degrees(self, trail: Trail) -> bool:
+        """Whether it is only a little more than a restless place always does. Blinds travel too."""
+        unrest = self._view.tolerance[EDGES][trail.cells].mean() / FLOOR[EDGES, 0, 0]
+        return bool(unrest > MARGIN and trail.contrast < STARK / 3)
+
     def _lingers(self, trail: Trail) -> bool:
         """Whether a calm place has such marks for a while, too far or unlike to form one trail."""
         reach, least = widened(trail.cells, 2 * _NEAR), trail.mass / SAME_THING
@@ -82,25 +93,24 @@ class Trials:
         seen = {n for n, mark in like if (mark.cells & reach).any()}
         return len(seen) >= FEWEST and not self._is_in_unrest(trail, 2)
 
-    def _is_fixture(self, trail: Trail) -> bool:
-        """For a thing that went nowhere: a lamp comes back the same, and a digit stays the same."""
+    def _is_same(self, trail: Trail, own: int, other: int) -> bool:
+        """Whether another picture has the same new edges where one of the trail's has its mark."""
+        pair = [self._differences[n][EDGES][trail.marks[own].cells] for n in (own, other)]
+        return bool(np.minimum(*pair).sum() > ALIKE**0.5 * np.maximum(*pair).sum())
 
-        def is_same(a: int, b: int) -> bool:
-            pair = [self._differences[n][EDGES][trail.marks[a].cells] for n in (a, b)]
-            return bool(np.minimum(*pair).sum() > ALIKE**0.5 * np.maximum(*pair).sum())
+    def _blinks(self, trail: Trail) -> bool:
+        """Whether it comes back the same again and again, like a lamp."""
+        starts = {each.first for each in self._trails if not each.meets(self._visitors)}
+        returns = sum(self._is_same(trail, trail.first, n) for n in starts - trail.marks.keys())
+        gaps = sum(b - a > 1 and self._is_same(trail, a, b) for a, b in pairwise(trail.marks))
+        return returns + gaps >= FEWEST - 1
 
-        returns = [other for other in self._trails if is_same(trail.first, other.first)]
-        gaps = sum(b - a > 1 and is_same(a, b) for a, b in pairwise(trail.marks))
-        if gaps + sum(not other.meets(self._visitors) for other in returns) >= FEWEST:
-            return True
-        if (
-            not trail.is_rigid
-            or np.mean([is_same(*pair) for pair in pairwise(trail.marks)]) <= 1 / 2
-        ):
+    def _is_fixed(self, trail: Trail) -> bool:
+        """Whether it appeared and stayed the same, like a digit or a patch of light."""
+        kept = [self._is_same(trail, a, b) for a, b in pairwise(trail.marks)]
+        if not trail.is_rigid or 2 * sum(kept) <= len(kept):
             return False
-        if (
-            trail.mass >= self._view.sure_mass
-        ):  # only light fills so much without being seen to come
+        if trail.mass >= self._view.sure_mass:  # only light fills so much and is not seen to come
             return trail.cells.mean() > 1 / 8 and len(trail.marks) < len(self._differences)
         # An animal may stand as still, but then something like it was close by, before or after.
         beside = (m for n in (trail.first - 1, trail.last + 1) for m in self._marks.get(n, ()))

@@ -86,10 +86,9 @@ class View:
             contrast = peak[cells := labels == label].max()
             # Leaves and ripples stray together: a restless place needs a larger or starker mark.
             unrest = self.tolerance[EDGES][cells].mean() / FLOOR[EDGES, 0, 0]
-            discount = max(unrest / max(2 * contrast / STARK, 1), 1) ** 1.5
-            found += [(weights[label] / discount, contrast, cells)] * bool(
-                weights[label] >= discount
-            )
+            mass = weights[label] / max(unrest / max(2 * contrast / STARK, 1), 1) ** 1.5
+            mass *= min(_CAP * mass / cells.sum(), 1)  # a few edges in a wide stain are no outline
+            found += [(mass, contrast, cells)] * bool(mass >= 1)
         crowding = max(len(found) / FEWEST, 1)  # marks all over are rain, or an unfitted light
         marks = (Mark(mass / crowding, *rest) for mass, *rest in found if mass >= crowding)
         return sorted(marks, key=lambda mark: -mark.mass)
