@@ -48,6 +48,7 @@ class Piece:
     is_fresh: bool = False  # no committed result rests on its index
     is_trial: bool = False  # an untried detector meets it first
     is_witness: bool = False  # already scanned, and here for what is parked in it or as doubted
+    is_pending: bool = True  # false for one that came as a witness, even once it is revised
     is_doubted: bool = False  # it may have taken a visitor for background
     is_revisable: bool = True  # false for a witness whose results are of other settings
     needs: Need = Need.INDEX

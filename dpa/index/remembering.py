@@ -26,8 +26,8 @@ from dpa.scene.scene import Scene
 from dpa.scene.view import View
 from dpa.storage.stores import store_for
 
-_READ_AHEAD = 32
-_TRIES = 3
+_READ_AHEAD = 32  # pieces
+_TRIES = 3  # later clips with which a doubted one is compared, which bounds a busy lane's cost
 _MOST_DOUBTED = 20  # clips; every later scan opens their scenes again
 
 
@@ -81,8 +81,9 @@ class _Walk:
         if piece.is_fresh:
             views = self._judge_health(number, index, scene, start_s)
         blobs = [b for own in index.facts.activity.values() for b in own or () if b.score >= 0.5]
-        if piece.duration_s > 2 * self._stationary_s:
-            blobs = []  # memory bears only on its start, which is not worth reading it all again
+        # Memory bears only on a long piece's start, and not at all on the paper's features.
+        if piece.duration_s > 2 * self._stationary_s or self._question.dense_feature:
+            blobs = []
         for view in views:
             self._settle_doubts(view)
             known = recall([each.view for each in self.memory], view)
@@ -116,12 +117,12 @@ class _Walk:
         """A view that is empty where an earlier one stirred shows whether that was a visitor."""
         left = []
         for number, view, tries in self.doubted:
-            stirs = later.stirring[view.stirring]
-            if (stirs & ~later.visited[view.stirring]).mean() > 1 / 2 or not recall([later], view):
+            is_restless = later.stirring & ~later.visited
+            if not recall([later], view) or is_restless[view.stirring].mean() > 1 / 2:
                 left.append((number, view, tries))
             elif clear(view, later.background, later, view.stirring):
                 self._send_back(number, [view])
-            elif stirs.mean() > 1 / 2 and tries:  # it may have another visitor in that place
+            elif tries and later.stirring[view.stirring].mean() > 1 / 2:  # with another visitor
                 left.append((number, view, tries - 1))
         self.doubted = left
 

@@ -51,7 +51,7 @@ def resolve_class(
         event = event._replace(confidence=event.confidence * max(box.score for _, box in sightings))
         if question.is_motion and events:
             before, seen = events[-1]
-            if _is_same_visit(sheet, seen[-1], sightings[0], _FADED_S):
+            if _is_same_visit(sheet, seen[-1], sightings[0]):
                 confidence = max(before.confidence, event.confidence)
                 event = Event(before.first_sample, event.stop_sample, confidence)
                 sightings = events.pop()[1] + sightings
@@ -95,17 +95,17 @@ def timeline(
     ]
 
 
-def _is_same_visit(sheet: Sheet, earlier: Sighting, later: Sighting, longest_s: float) -> bool:
+def _is_same_visit(sheet: Sheet, earlier: Sighting, later: Sighting) -> bool:
     """Whether a small figure faded away from the picture's edges, and soon showed again nearby."""
     (first, a), (last, b) = earlier, later
     boxes = np.array([a[2:], b[2:]])
     corners, sizes = boxes[:, :2], boxes[:, 2:]
     return bool(
-        sheet.times_s[last] - sheet.times_s[first] <= longest_s
+        sheet.times_s[last] - sheet.times_s[first] <= _FADED_S
         and sheet.track.readable[first:last].all()
         and sizes.max() < STRIDE / 2
         and np.abs(corners[0] - corners[1]).max() < STRIDE / 2
-        and min(corners.min(), 1 - (corners + sizes).max()) > 0.02
+        and min(corners.min(), 1 - (corners + sizes).max()) > 0.02  # about a cell
     )
 
 

@@ -43,7 +43,7 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
                 rows[table] += new
             video = own["videos"][0]
             _count(totals, own)
-            coverage.append(_coverage(own))
+            coverage += [_coverage(own)] if parts[0].is_pending else []
             if video["status"] != "ok":
                 is_ours = failure is not None and failure.blame == Blame.PROGRAM
                 troubled.append(Trouble(video["uri"], video["status"], video["error"], is_ours))

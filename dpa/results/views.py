@@ -158,7 +158,7 @@ WHERE place = 1"""
 
 
 def view_queries(
-    database: str = "", videos: str = "stored_videos", classes: str = "scanned"
+    database: str = "", videos: str = "stored_videos", listings: str = "scanned"
 ) -> dict[str, str]:
     """Each view's query, in an order in which they can be created. `database` prefixes names."""
     video_columns = [*COLUMNS["videos"], "scanned_at", "dt", "last_error"]
@@ -172,7 +172,7 @@ def view_queries(
         "incidents": _incidents(every_event, "camera, find", "min_by(dt, place)", "numbered"),
         "unfinished": _UNFINISHED.format(database=database),
         "unasked": _UNASKED.format(
-            database=database, classes=f"SELECT DISTINCT find FROM {database}{classes}"
+            database=database, classes=f"SELECT DISTINCT find FROM {database}{listings}"
         ),
         "unseen": _UNSEEN.format(database=database),
         "outages": _OUTAGES.format(database=database, jitter=NAME_JITTER_S),
@@ -183,7 +183,11 @@ def view_queries(
 def athena_queries(database: str) -> dict[str, str]:
     """The same views, but for incidents, which a filter on `dt` must prune too."""
     now = "CAST(current_timestamp AT TIME ZONE 'UTC' AS timestamp)"
-    views = view_queries(database, _COMMITTED.format(database=database, query_start=now), "videos")
+    views = view_queries(
+        database,
+        _COMMITTED.format(database=database, query_start=now),
+        "stored_commits WHERE videos > markers",
+    )
     near = "\nUNION ALL\n".join(_BESIDE_HOME.format(days=n, database=database) for n in (-1, 0, 1))
     return views | {
         "incidents": _incidents(near, "home, camera, find", "home", _AT_HOME),

@@ -52,7 +52,7 @@ class Backlog:
         history, recogniser = History(self.folder), Recogniser(self.folder, settings)
         self.known = history.of(listed)
         stored = (e for e in history.manifest.listings if e.last_uri.startswith(self._folders))
-        earlier = {each.camera for each in stored if period.has_camera(each.camera)}
+        earlier = {each.camera for each in stored if each.videos > each.markers}
         new = [each for uri, each in listed.items() if not self._has_result(uri)]
         self.forgotten = recogniser.forgotten(new)
         new = [each for each in new if each.entry.uri not in self.forgotten]
@@ -78,7 +78,9 @@ class Backlog:
                 self.standing.append(next(own))
         # Cameras that these sources have had, and of which they now list nothing.
         renamed = {shown.camera for own in self.known.values() for shown, _ in own}
-        self.absent = sorted(earlier - renamed - self.discovery.newest.keys())
+        self.absent = sorted(
+            filter(period.has_camera, earlier - renamed - set(self.discovery.newest))
+        )
         self.warnings = [*self.discovery.warnings, *_stray_thresholds(settings)]
         self.costs = {
             "discover_s": time.perf_counter() - started,

@@ -14,7 +14,7 @@ def coverage_of(backlog: Backlog, outcome: Outcome) -> Watched:
     standing = (
         Coverage.of(video.camera, video.recorded_at, video.duration_s, covered=video.covered_s)
         for video in backlog.standing
-        if video.scan_id != outcome.scan_id
+        if video.scan_id != outcome.scan_id  # a resumed run has counted those
     )
     forgotten = {r.camera for r in backlog.discovery.recordings if r.entry.uri in backlog.forgotten}
     parts, period = Coverage.summed([*standing, *outcome.coverage]), backlog.period

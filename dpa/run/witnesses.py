@@ -67,4 +67,6 @@ def _witnesses(question: Question, known: Known) -> Iterator[Piece]:
             recording = Recording(entry, video.camera, recorded_at, source, video.path_time)
             is_revisable = comparison.change(recording, standings) is None
             piece = replace(piece_of(recording, standings), duration_s=video.duration_s or 0)
-            yield replace(piece, is_witness=True, is_fresh=False, is_revisable=is_revisable)
+            yield replace(
+                piece, is_witness=True, is_pending=False, is_fresh=False, is_revisable=is_revisable
+            )

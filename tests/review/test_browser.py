@@ -258,3 +258,21 @@ def test_a_report_with_no_footage_opens(tmp_path, show):
     page = show(report_of(tmp_path, video("gate/1", at("01T08:00")), cameras=["yard"]))
     assert page.inner_text("#count") == "0 events"
     assert "No scanned recording" in page.inner_text("#caveat")
+
+
+def test_a_blind_camera_and_one_never_asked_do_not_look_quiet(show, tmp_path):
+    blind = video("gate/1", at("01T08:00"), find="person", covered_s=30)
+    run = {name: blind["videos"][0][name] for name in ("uri", "camera", "find")}
+    blind["timeline"] = [run | {"start_s": 30, "end_s": 60, "readable": False, "outage": "blind"}]
+    page = show(report_of(tmp_path, blind, video("yard/1", at("01T08:00"))))
+    assert "75.0%" in page.locator("#totals").inner_text()
+    page.select_option("[name=find]", label="person")
+    caveat = page.locator("#caveat").inner_text()
+    assert (
+        "could not see for part of 1 video" in caveat and "Not scanned for person: yard" in caveat
+    )
+    gate, yard = page.locator(".lane:not(.axis):visible").all()
+    assert "person · not scanned" in yard.inner_text()
+    band = seen(gate.locator("canvas"))[18]
+    is_read = (band == READ).all(axis=1)
+    assert is_read[: len(band) // 2].mean() > 0.9 and not is_read[len(band) // 2 + 2 :].any()

@@ -51,6 +51,7 @@ def trino_server(folder, s3_endpoint):
     (folder / "etc/catalog/hive.properties").write_text(catalog)
     command = [
         *(installed("trino", "lib/jvm/bin/java"), "-Xmx1G", "-XX:TieredStopAtLevel=1"),
+        "-XX:ReservedCodeCacheSize=256m",  # that compiler's default is too small for the views
         *("-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-Dconfig=etc/config.properties"),
         *("-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"),
     ]

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from dpa.results.folder import ResultsFolder
+from dpa.results.forget import forget
 from tests.rig.archive import select
 from tests.scene.drawn import bush, dimmed, film, infrared, parked, record, spans_in, walking
 
@@ -85,10 +87,16 @@ def test_a_small_bush_is_learned_from_clips_too_short_to_show_it(scanned):
     assert (found[-4:], last) == ([approx()] * 4, approx(2, 6))
 
 
-def test_a_damaged_memory_is_learned_again_and_forget_removes_it(run_scan, tmp_path):
-    from dpa.results.folder import ResultsFolder
-    from dpa.results.forget import forget
+def test_clips_of_another_size_are_left_to_themselves(scanned):
+    small = film(12, walking(3, 8), size=(240, 128))
+    assert scanned((0, waiting(0)), (600, small), (1200, film(12))) == [
+        approx(0, 12),
+        approx(3, 8),
+        approx(),
+    ]
 
+
+def test_a_damaged_memory_is_learned_again_and_forget_removes_it(run_scan, tmp_path):
     videos, out = tmp_path / "in", tmp_path / "out"
     for number in range(4):
         last = record(videos, 600 * number, waiting(3) if number == 3 else film(12, take=number))
