@@ -27,6 +27,7 @@ from dpa.scene.view import View
 from dpa.storage.stores import store_for
 
 _READ_AHEAD = 32  # pieces
+_RECENT_S = 60 * 86400.0
 _TRIES = 3  # later clips with which a doubted one is compared, which bounds a busy lane's cost
 _MOST_DOUBTED = 20  # clips; every later scan opens their scenes again
 
@@ -97,8 +98,9 @@ class _Walk:
 
     def _judge_health(self, number: int, index: Index, scene: Scene, start_s: float) -> list[View]:
         """Store the outages that memory adds, and give the views worth learning from."""
-        # Files of unknown time in one folder need not be of one camera.
-        earlier = [each for each in self.memory if each.until_s <= start_s + self._stationary_s]
+        # Files of unknown time in one folder, or months apart, need not be of one camera.
+        ages_s = ((start_s - each.until_s, each) for each in self.memory)
+        earlier = [each for age_s, each in ages_s if -self._stationary_s <= age_s <= _RECENT_S]
         piece = self.pieces[number]
         found, sound = outages(scene, [each.view for each in earlier])
         if any(outage.kind == "moved" for outage in found):

@@ -29,13 +29,19 @@ class Appearance:
         self.picture = picture[:height, :width]
         luma, *chromas = cv2.split(cv2.cvtColor(self.picture, cv2.COLOR_RGB2YCrCb))
         self.luma = cv2.LUT(luma, _LUMA)
-        halves = [_halved(plane) for plane in (self.luma, *chromas)]
-        self.tone = np.array([_halved(half) for half in halves], np.float32)
-        # Band-passed, so that neither noise nor the slope of a soft light is left.
+        self._halves = [_halved(plane) for plane in (self.luma, *chromas)]
+        self.tone = np.array([_halved(half) for half in self._halves], np.float32)
+
+    @cached_property
+    def detail(self) -> list[np.ndarray]:
+        """Each plane band-passed, so that neither noise nor the slope of a soft light is left."""
         bands = [(cv2.GaussianBlur(self.luma, (3, 3), 0), cv2.blur(self.luma, (9, 9)))]
-        bands += [(half, cv2.blur(half, (5, 5))) for half in halves[1:]]
-        self.detail = [cv2.subtract(fine, broad, dtype=cv2.CV_16S) for fine, broad in bands]
-        self.energy = self.overlap(self)
+        bands += [(half, cv2.blur(half, (5, 5))) for half in self._halves[1:]]
+        return [cv2.subtract(fine, broad, dtype=cv2.CV_16S) for fine, broad in bands]
+
+    @cached_property
+    def energy(self) -> np.ndarray:
+        return self.overlap(self)
 
     @cached_property
     def glance(self) -> Glance:
@@ -48,6 +54,10 @@ class Appearance:
         a, b, c = (self.tone - 128) / 64
         colours = a, b, c, a * a, a * b, a * c, b * b, b * c, c * c
         return np.array([x**0, x, y, x * x, y * y, x * y, *colours], np.float32)
+
+    def repeats(self, other: "Appearance") -> bool:
+        """Whether every cell's change is well under the least that counts: most of a quiet day."""
+        return bool((2.5 * np.abs(self.tone - other.tone) <= FLOOR[TONES]).all())
 
     def overlap(self, other: "Appearance") -> np.ndarray:
         """The covariance of the two pictures' detail around each cell, for each plane."""
@@ -118,7 +128,9 @@ def _less_light(shift: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, float
     """What a fit by Tukey's biweight, in which objects have no say, leaves; and its unevenness."""
     given, seen = (each[:, 2::4, 2::4].reshape(len(each), -1) for each in (terms, shift))
     ridge = np.diag(np.arange(len(terms), dtype=np.float32).clip(1e-3, 0.3))
-    left = seen - middle(seen)[:, None]
+    left = seen - (even := middle(seen)[:, None])
+    if (np.abs(left) > 2).mean() < 1 / 20:  # as it mostly is
+        return shift - even[:, None], 0.0
     for _ in range(2):
         error = (left * left).sum(axis=0)
         weighted = given * np.maximum(1 - error / (12 * max(float(middle(error)), 1)), 0) ** 2

@@ -48,7 +48,7 @@ def clear(view: View, other: Appearance, known: View, where: np.ndarray | bool =
 
 def _matched(seen: Appearance, other: Appearance) -> np.ndarray:
     """The picture, in the other's position and exposure."""
-    picture, drift = seen.picture, seen.drift_from(other)
+    picture, drift = seen.picture, None if seen.repeats(other) else seen.drift_from(other)
     if drift is not None and 1 / 2 < abs(drift).max() <= 2 * SWAY:
         move, size = np.column_stack([np.eye(2), -drift]), seen.luma.shape[::-1]
         picture = cv2.warpAffine(picture, move, size, borderMode=cv2.BORDER_REPLICATE)

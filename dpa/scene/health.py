@@ -30,7 +30,10 @@ def outages(scene: Scene, earlier: Sequence[View]) -> tuple[list[Outage], list[V
         ((*stay, view) for view in scene.views for stay in view.stays), key=lambda s: s[0]
     )
     for start_s, end_s, view in stays:
-        if _is_blind(view, every):
+        # Not at the stay's ends, where a hand may be covering the lens.
+        from_s, until_s, *_, odds = scene.sightings.T
+        has_visitors = ((start_s < from_s) & (until_s < end_s) & (odds >= 1)).any()
+        if _is_blind(view, [v for v in every if not has_visitors or v.glance.is_like(view.glance)]):
             is_lasting = end_s - start_s >= min(_LASTING_S / 2, stays[-1][1])
             found += [Outage("blind", start_s, end_s)] * is_lasting
         elif not any(o.start_s < (start_s + end_s) / 2 and end_s == o.end_s for o in found):

@@ -73,14 +73,15 @@ def _first_views(footage: Footage, span: np.ndarray) -> list[tuple[View, np.ndar
     for positions in (span[owners == owner] for owner in np.unique(owners)):
         beat()
         sample = spread(positions, _SAMPLE)
-        pairs = spread(np.array(list(pairwise(positions)) or [(positions[0],) * 2]), _SAMPLE)
+        pairs = spread(np.array(list(pairwise(positions)) or [(positions[0],) * 2]), BLOCK)
         seen = {n: Appearance(footage.picture(n)) for n in np.union1d(sample, pairs)}
         leader = sample[typical([glances[n] for n in sample])]
         tolerance, stirring = calmest((seen[a], seen[b]) for a, b in pairs)
         background = median_picture((seen[n] for n in sample), seen[leader])
         found.append((view := View(background, tolerance, stirring, stirring & False), positions))
-        for n in (n for n in seen if glances[n].is_like(glances[leader])):
-            clear(view, seen[n], view)
+        for n, own in seen.items():
+            if glances[n].is_like(glances[leader]) and not own.repeats(view.background):
+                clear(view, own, view)
     for (view, _), (other, _) in permutations(found, 2):
         if other.glance.shows(view.glance):  # somebody may be there for as long as a light is on
             clear(view, other.background, other, view.stirring)
@@ -93,7 +94,13 @@ def _settle(
     """Learn a view's tolerance and threshold, and judge what stands out from it."""
     if known:
         clear(view, known.background, known)
-    differences = {n: view.compare(Appearance(footage.picture(n))) for n in positions.tolist()}
+    differences: Differences = {}
+    empty, usual = None, view.tolerance
+    for n in positions.tolist():
+        seen = Appearance(footage.picture(n))
+        differences[n] = usual if empty and seen.repeats(empty) else view.compare(seen)
+        if differences[n] is not usual and not view.marks(differences[n]):
+            empty, usual = seen, differences[n]
     marks = grow(view, differences)
     if is_brief := len(positions) < BLOCK:
         withhold(view)

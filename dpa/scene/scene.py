@@ -29,8 +29,9 @@ class Scene(NamedTuple):
             Appearance(picture),
             [v for v in self.views if v.span_s[0] <= time_s <= v.span_s[1]],
         )
-        view = min(due, key=lambda view: seen.glance.apart(view.glance), default=None)
-        return self.blobs_of(seen, time_s, view, view.compare(seen)) if view else []
+        if len(due) > 1:
+            due.sort(key=lambda view: seen.glance.apart(view.glance))
+        return self.blobs_of(seen, time_s, due[0], due[0].compare(seen)) if due else []
 
     def blobs_of(self, seen: Appearance, time_s: float, view: View, own: np.ndarray) -> list[Blob]:
         """Likewise, given the picture's own differences from a view."""

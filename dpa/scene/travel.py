@@ -96,7 +96,9 @@ def _gets_away(view: View, mark: Mark, footage: Footage, position: int, way: int
     start = points = CELL * (np.argwhere(excess >= np.median(excess[mark.cells])) + 0.5)
     paths, is_kept = np.zeros(len(points)), np.ones(len(points), bool)
     for after in map(Appearance, footage.beside(position, way)):
-        step = before.flow_to(after)[*points.astype(int).T, ::-1]
+        step = before.flow_to(after, shrink=1 + (mark.cells.mean() > 1 / 20))[
+            *points.astype(int).T, ::-1
+        ]
         points = (points + step).clip(0, np.subtract(after.luma.shape, 1))
         paths, before = paths + np.hypot(*step.T), after
         stands_out = view.excess(after.differences(view.background)).max(axis=0) > 1

@@ -37,17 +37,19 @@ class Trials:
             beat()
             if not (trail := next(filter(self._is_doubtful, self._trails), None)):
                 break
-            if not self._is_by_degrees(trail) and travels(view, trail, footage):
+            blinks, is_fixed = self._blinks(trail), self._is_fixed(trail)
+            # One that lingers in a calm place may be somebody who waits.
+            sways = self._is_in_unrest(trail, _NEAR if len(trail.marks) < BLOCK / 2 else 2)
+            is_plain = trail.mass >= view.sure_mass and not (blinks or is_fixed or sways)
+            if is_plain or (not self._is_by_degrees(trail) and travels(view, trail, footage)):
                 self._visitors.append(trail)
                 continue
             self._stayed.append(trail)
-            is_fixed = self._is_fixed(trail)
-            if self._blinks(trail) or (is_fixed and trail.mass < view.sure_mass):
+            if blinks or (is_fixed and trail.mass < view.sure_mass):
                 self._absorb(trail, None)
             elif is_fixed:  # to take in so much would blind its place for the rest of the time
                 self._fixed.append(trail)
-            # One that lingers in a calm place may be somebody who waits.
-            elif self._is_in_unrest(trail, _NEAR if len(trail.marks) < BLOCK / 2 else 2):
+            elif sways:
                 self._absorb(trail, view.tolerance)  # one step: a wrong verdict must not blind it
                 gusts.append(trail.mass)
         if len(gusts) >= FEWEST:

@@ -55,12 +55,16 @@ class View:
     def compare(self, seen: Appearance) -> np.ndarray:
         """The differences that neither a change of light nor a swaying of the view explains."""
         differences = seen.differences(self.background)
-        if not (marks := self.marks(differences)):
+        if not (marks := self.marks(differences)) or marks[0].mass < LEAST_MASS / 2:
             return differences
         for mark in marks:
             differences[:, _relit(mark, seen, self.background, differences)] = 0
         drift = seen.drift_from(self.background)
-        if drift is not None and CELL / 2 <= (reach := abs(drift).max()) <= SWAY:
+        reach = np.inf if drift is None else abs(drift).max()
+        is_solid = (differences[TONES.stop :] > _CAP * self.tolerance[TONES.stop :]).any()
+        if is_solid and reach < 1 and sum(mark.mass for mark in marks[1:]) < marks[0].mass / 2:
+            return differences  # a steady view and one solid thing, which no bending would explain
+        if CELL / 2 <= reach <= SWAY:
             rim = int(reach) // CELL + 2  # what has drifted in is unknown
             differences *= np.pad(np.ones_like(self.stirring[rim:-rim, rim:-rim]), rim)
         return np.minimum(differences, seen.differences(self.background.swayed_to(seen)))
