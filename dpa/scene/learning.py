@@ -73,7 +73,7 @@ def _first_views(footage: Footage, span: np.ndarray) -> list[tuple[View, np.ndar
     for positions in (span[owners == owner] for owner in np.unique(owners)):
         beat()
         sample = spread(positions, _SAMPLE)
-        pairs = spread(np.array(list(pairwise(positions)) or [(positions[0],) * 2]), BLOCK)
+        pairs = spread(np.array(list(pairwise(positions)) or [(positions[0],) * 2]), _SAMPLE)
         seen = {n: Appearance(footage.picture(n)) for n in np.union1d(sample, pairs)}
         leader = sample[typical([glances[n] for n in sample])]
         tolerance, stirring = calmest((seen[a], seen[b]) for a, b in pairs)
