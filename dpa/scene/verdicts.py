@@ -65,9 +65,10 @@ class Trials:
     def _least_mass(self, trail: Trail) -> float:
         if trail.meets(self._fixed):
             return SAME_THING * max(trail.mass, self._view.sure_mass)
-        least = self._view.threshold if self._is_in_unrest(trail, _NEAR) else LEAST_MASS
+        is_near = self._is_in_unrest(trail, _NEAR)  # where travel says less, since blinds swing far
+        least = self._view.threshold if is_near else LEAST_MASS
         if trail.meets(self._visitors):
-            return least / (MARGIN if least > LEAST_MASS else SAME_THING)
+            return least / (MARGIN if is_near else SAME_THING)
         is_brief = len(trail.marks) < FEWEST and trail.meets(self._stayed)
         is_glint = is_brief and not self._lingers(trail)
         return self._view.sure_mass if is_glint or _is_scrap(trail, self._visitors) else least
