@@ -62,8 +62,8 @@ class Question:
     def sampling(self) -> dict[str, object]:
         """What decides the pictures that an index is made from."""
         if self.dense_feature:
-            own = {"cheap_feature": self.dense_feature, "sample_rate": self.settings.sample_rate}
-            return own | {"survey": _SURVEY}
+            rate = self.settings.sample_rate
+            return {"cheap_feature": self.dense_feature, "sample_rate": rate, "survey": _SURVEY}
         return {"min_event_s": self.settings.min_event_s, "survey": _SURVEY}
 
     def facts(self, camera: CameraSettings, find: str) -> dict[str, tuple[Step, object]]:

@@ -1,5 +1,6 @@
 """Stages as functions from DataFrame to DataFrame, around the plain functions in dpa."""
 
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -62,6 +63,7 @@ def _workers(lanes: int, stall_timeout_s: float) -> Workers:
     scratch.mkdir(exist_ok=True)
     os.environ["TMPDIR"] = str(scratch)
     make_room_for_kernels(scratch)
+    gc.freeze()  # Spark collects after every task, and pandas alone makes that 40 ms
     context = TaskContext.get()
     threads = int(context.cpus()) if context else 1
     return Workers([Guard(threads, warm_up) for _ in range(lanes)], stall_timeout_s)

@@ -44,8 +44,8 @@ class Footage:
         display, is_motion = self._index.header.display, self._question.is_motion
         max_pixels = scene_pixels(display) if is_motion else self._question.detector.max_pixels
         self._scale = Scaler(display, max_pixels)
-        is_at_hand = max_pixels == scene_pixels(display)
-        self._pictures = self._surveyed.pictures if self._surveyed and is_at_hand else Shelf()
+        # The survey's pictures are not exact, so no other detector gets them.
+        self._pictures = self._surveyed.pictures if self._surveyed and is_motion else Shelf()
         self._useful = np.zeros(len(self._index.times_s), bool)
         self._useful[evidence.frames] = True
         if self._question.settings.attention:
@@ -108,6 +108,12 @@ class Footage:
         """Show the detector those of the samples' frames that it has never seen."""
         evidence, packet_of = self.evidence, self._index.packet_of
         frames = sorted(set(evidence.frames[samples].tolist()))
+        if self._question.is_motion and not self._question.dense_feature:
+            for packet in packet_of[frames].tolist():  # the survey has already asked it of these
+                blobs = evidence.index.facts.activity.get(packet)
+                if blobs is not None and packet not in evidence.looks:
+                    evidence.looks[packet] = self.round.looks[packet] = Look(blobs=blobs)
+                    self.costs["detector_calls"] += 1
         unseen = [frame for frame in frames if packet_of[frame] not in evidence.looks]
         for start in range(0, len(unseen), _FETCH_BATCH):
             pictures = list(self.pictures(unseen[start : start + _FETCH_BATCH]).items())

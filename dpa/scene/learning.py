@@ -31,13 +31,14 @@ def learn_scene(
     times_s, views, sightings = footage.times_s, [], list[tuple[float, ...]]()
     marked: dict[int, tuple[View, np.ndarray]] = {}
     edges_s = np.concatenate([[0], (times_s[1:] + times_s[:-1]) / 2, [end_s]])
+    before_s = np.concatenate([[0], times_s, [end_s]])
     changes = [_noise_between(footage, *pair) for pair in pairwise(keyframes)]
     noise, loudest = np.reshape(changes, (-1, 2)).T
     for span in _spans(times_s, stationary_s):
         for view, positions in _first_views(footage, span):
             judged, differences = _settle(view, positions, footage, recall(lent, view))
             for trail, odds in judged:
-                sightings += _sightings(trail, odds, np.concatenate([[0], times_s, [end_s]]))
+                sightings += _sightings(trail, odds, before_s)
                 marked |= {n: (view, differences[n]) for n in trail.marks}
                 view.visited = view.visited | (trail.cells & (odds >= 1))
             is_own = np.isin(np.arange(len(times_s)), positions)

@@ -63,9 +63,9 @@ class Codec(NamedTuple):
 class Decoder:
     """Each frame comes out with its packet's number as `pts`, whatever the file's timestamps."""
 
-    def __init__(self, context: VideoCodecContext) -> None:
+    def __init__(self, context: VideoCodecContext, **options: str) -> None:
         context.thread_count = 1
-        context.options = {"max_pixels": str(MAX_PIXELS)}
+        context.options = {"max_pixels": str(MAX_PIXELS), **options}
         self._context = context
         self._can_skip = context.name in _CAN_SKIP_UNREFERENCED
         self._holds_frames = False

@@ -26,6 +26,7 @@ _REORDER_SPAN = 5  # packets
 _SHORTEST_LOSS_S = 0.5
 _LONGEST_STEP_S = 2.0
 _ESTIMATE_AFTER_S = 60.0
+_ROUGH_FROM_PIXELS = 640 * 480  # these are at least halved, which hides the edges of blocks
 _UNDECODABLE = (
     "no frame could be decoded: it is damaged, encrypted, or past the limit of 8192x8192 pixels"
 )
@@ -96,6 +97,7 @@ class _Sweep:
         self._codec = Codec.of(stream.cctx)
         self._demuxer = Demuxer(container, stream, span, reader)
         self._decoder = Decoder(stream.cctx)
+        self._rough: Decoder | None = None
         self._display: Display | None = None
         self._tables: list[np.ndarray] = []
         self._times_s: list[float] = []
@@ -141,7 +143,8 @@ class _Sweep:
                 self._first_dependent = run.first
             skimmed = None
         self._show(self._decoder.drain())
-        return Swept(self._index(), self._losses, self._decoder.packets_fed)
+        decoders = filter(None, (self._decoder, self._rough))
+        return Swept(self._index(), self._losses, sum(each.packets_fed for each in decoders))
 
     def _record(self, run: Run) -> None:
         table = np.zeros(len(run.packets), PACKET)
@@ -197,6 +200,8 @@ class _Sweep:
         errors, fed = len(self._decoder.errors), len(self._fed)
         self._show(self._decoder.drain())
         continues = following is not None and not following.is_entry
+        if due == [0] and not continues and self._shows_roughly(run):
+            return True
         needed = {*due, *(offset + 1 for offset in due if self._codec.interlaced)}
         stop = len(run.packets) if continues else max(needed, default=-1) + 1
         for offset, latest_s in enumerate(accumulate(run.times_s[:stop], max)):
@@ -208,6 +213,21 @@ class _Sweep:
             self._show(self._decoder.drain())
         silent = self._codec.frame_per_packet and any(n not in self._shown for n in self._fed[fed:])
         return len(self._decoder.errors) == errors and (continues or not (self._due_s or silent))
+
+    def _shows_roughly(self, run: Run) -> bool:
+        """Decode a lone keyframe without its loop filter: no other frame inherits the errors."""
+        codec = self._codec
+        is_large = codec.width * codec.height >= _ROUGH_FROM_PIXELS
+        if not (self._display and codec.frame_per_packet and is_large):
+            return False
+        self._rough = rough = self._rough or Decoder(codec.context(), skip_loop_filter="all")
+        rough.errors.clear()
+        frames = rough.feed(run.first, run.packets[0]) + rough.drain()
+        if rough.errors or len(frames) != 1:
+            return False
+        self._fed.append(run.first)
+        self._show(frames)
+        return not self._due_s
 
     def _decode_whole(self, run: Run) -> None:
         for number, packet in enumerate(run.packets, run.first):

@@ -11,7 +11,7 @@ import av
 def decode(threads, path):
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
-        stream.thread_type, stream.thread_count = "AUTO", threads
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
         return sum(1 for _ in container.decode(stream))
 
 
