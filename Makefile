@@ -67,7 +67,7 @@ bench: has-java .venv/.dev .venv-peers/.installed
 # --no-compile: only the modules that are imported get compiled, which is a small share.
 .venv/.installed: $(PINS) | has-python
 	$(PYTHON) -m venv .venv
-	$(BIN)/python $(INSTALL) --no-compile --editable .
+	$(BIN)/python $(INSTALL) --no-compile --editable '.[onnx]'
 	@touch $@
 
 .venv/.dev: .venv/.installed
@@ -87,7 +87,8 @@ bench: has-java .venv/.dev .venv-peers/.installed
 build/environment/.installed: $(PINS) | has-python
 	$(PYTHON) -m venv --clear build/environment
 	$(PYTHON) -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
-		print(*project["dependencies"], sep="\n")' | grep -v '^pyspark' > build/requirements.txt
+		print(*project["dependencies"], *project["optional-dependencies"]["onnx"], sep="\n")' \
+		| grep -v '^pyspark' > build/requirements.txt
 	build/environment/bin/python $(INSTALL) --requirement build/requirements.txt
 	@touch $@
 

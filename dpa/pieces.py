@@ -68,12 +68,17 @@ class Piece:
     samples: int = 0
     stored_looks: int = 0
     bid: list[float] = field(default_factory=list)
-    purse: int = 0  # its share of the calls that a budget has left
+    following: float = 0.0  # the calls that its tracks are expected to need
+    purse: int = 0  # its share of the calls that a budget has left; once priced, those for tracks
     grant: int = 0  # the calls that its next stage may make
     price: float = 0.0
     models: list[str] = field(default_factory=list)  # a ChainModel's JSON for each class
     is_fitted: bool = False  # those are this wave's, and no longer the ones that it came with
     parked: list[Parked] = field(default_factory=list)  # timed from its first frame
+    is_near_miss: bool = False  # around its time, the detector found what motion did not
+    inherited: dict[str, str] = field(
+        default_factory=dict
+    )  # by class, the tracks that run on in it
     costs: dict[str, float] = field(default_factory=dict)  # by column of `scans`
 
     @property

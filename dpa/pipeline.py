@@ -46,6 +46,8 @@ class Pipeline(Generic[Held]):
             self._run(stages.BID, Need.PLAN)
             self._run(stages.PRICE, Need.PLAN)
         self._run(stages.INSPECT, Need.PLAN)
+        if self._question.settings.tracks:
+            self._run(stages.HAND_OVER)
 
     def resolve(self, attempt_id: str) -> list[Receipt]:
         question = replace(self._question, attempt_id=attempt_id)

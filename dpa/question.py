@@ -66,21 +66,31 @@ class Question:
             return {"cheap_feature": self.dense_feature, "sample_rate": rate, "survey": _SURVEY}
         return {"min_event_s": self.settings.min_event_s, "survey": _SURVEY}
 
-    def facts(self, camera: CameraSettings, find: str) -> dict[str, tuple[Step, object]]:
+    def camera(self, name: str) -> CameraSettings:
+        """Its settings, with the threshold of each class worked out."""
+        own = {f: self.detector.threshold_for(self.settings, name, f) for f in self.settings.find}
+        return self.settings.camera(name).model_copy(update={"threshold": own})
+
+    def facts(self, camera_name: str, find: str) -> dict[str, tuple[Step, object]]:
         """Each setting that can change a class's results, with the first step that reads it."""
-        settings, threshold = self.settings, camera.threshold_for(find)
+        settings, camera = self.settings, self.camera(camera_name)
         planning = {"planner", "sample_rate", "min_event_s", "stationary_s", "attention"}
         planning |= {"section_size", "allocation"} if settings.planner == "dpa" else set()
         asking = {
             "detector": (self.detector.fingerprint, self.detector.floor),
             "cheap_feature": cheap_feature_for(settings),
             "chain": self.fitted[settings.find.index(find)] if self.fitted else None,
-            "threshold": self.detector.threshold if threshold is None else threshold,
+            "threshold": camera.threshold_for(find),
             **{name: getattr(settings, name) for name in planning},
             **{
                 name: getattr(camera, name)
                 for name in ("include", "exclude", "min_size", "max_size")
             },
+        }
+        tracking: dict[str, tuple[Step, object]] = {
+            "tracks": (Step.ASK, True),
+            "lines": (Step.RESOLVE, camera.lines),
+            "zones": (Step.RESOLVE, camera.zones),
         }
         # Other detectors take whatever backgrounds an index has, as these only guide them.
         indexing = {*self.sampling(), *(["stationary_s"] if self.is_motion else [])}
@@ -93,16 +103,17 @@ class Question:
             "timezone": (Step.RESOLVE, camera.timezone),
             "clock_offset_s": (Step.RESOLVE, camera.clock_offset_s),
             "path_pattern": (Step.RESOLVE, settings.path_pattern),
+            **(tracking if settings.tracks else {}),  # so tracks stand for a question without
         }
 
     def ask_key(self, camera: str, find: str) -> str:
         """Equal for questions whose plans are the same, the budget aside."""
-        facts = self.facts(self.settings.camera(camera), find)
+        facts = self.facts(camera, find)
         return digest({name: value for name, (step, value) in facts.items() if step <= Step.ASK})
 
     def terms(self, camera: str, find: str) -> dict[str, str | None]:
         """What a result stores, so that a later question can name what differs."""
-        facts = self.facts(self.settings.camera(camera), find)
+        facts = self.facts(camera, find)
         short = {name: digest(value)[:10] for name, (_, value) in sorted(facts.items())}
         return {**short, "sampling": digest(self.sampling())[:10], "budget": self.settings.budget}
 

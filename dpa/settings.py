@@ -23,6 +23,12 @@ from dpa.errors import UsageError
 
 _CLOCK_GROUPS = ("year", "month", "day", "hour", "minute", "second", "offset")
 _PATTERN_GROUPS = ("camera", "site", *_CLOCK_GROUPS, "epoch")
+_SHAPES = {
+    "lines": "expected a table of lines, each with two [x, y] fractions of the picture, "
+    "like door = [[0.5, 0], [0.5, 1]]",
+    "zones": "expected a table of zones, each with three or more [x, y] fractions of the picture, "
+    "like till = [[0, 0], [1, 0], [0.5, 1]]",
+}
 
 
 class Budget(NamedTuple):
@@ -46,13 +52,17 @@ def _budget_text(value: object) -> str:
 
 
 def _classes(value: Any) -> Any:
-    names = value.split(",") if isinstance(value, str) else value
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise ValueError("expected motion, face, or classes such as car,truck")
-    classes = tuple(sorted({name.strip().lower() for name in names} - {""}))
+    classes = tuple(sorted(set(_labels(value)) - {""}))
     if not classes:
         raise ValueError("name at least one thing to find")
     return classes
+
+
+def _labels(value: Any) -> Any:
+    names = value.split(",") if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise ValueError('expected the names of classes, like ["person", "car"]')
+    return tuple(name.strip().lower() for name in names)
 
 
 def parse_zone(name: str) -> ZoneInfo:
@@ -101,6 +111,12 @@ def _has_area(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, fl
     return corners
 
 
+def _has_length(ends: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if ends[0] == ends[1]:
+        raise ValueError("its ends are one point")
+    return ends
+
+
 def _threshold(value: object) -> float | dict[str, float]:
     def score(number: object) -> float:
         if isinstance(number, bool) or not isinstance(number, Real) or not 0 <= float(number) <= 1:
@@ -124,6 +140,11 @@ Seconds = Annotated[float, _number(ge=0)]
 Count = Annotated[int, Field(strict=True, ge=1)]
 Polygon = Annotated[
     tuple[tuple[Fraction, Fraction], ...], Field(min_length=3), AfterValidator(_has_area)
+]
+Line = Annotated[
+    tuple[tuple[Fraction, Fraction], ...],
+    Field(min_length=2, max_length=2),
+    AfterValidator(_has_length),
 ]
 Threshold = Annotated[float | dict[str, float], PlainValidator(_threshold)]
 Location = Annotated[str, AfterValidator(_location)]
@@ -154,6 +175,8 @@ class CameraSettings(_Table):
     min_size: Fraction = 0.0
     max_size: Fraction = 1.0
     threshold: Threshold | None = None
+    lines: dict[str, Line] = Field(default_factory=dict)
+    zones: dict[str, Polygon] = Field(default_factory=dict)
 
     def threshold_for(self, find: str) -> float | None:
         return self.threshold.get(find) if isinstance(self.threshold, dict) else self.threshold
@@ -167,6 +190,8 @@ class Settings(CameraSettings):
     planner: PlannerName = "priced"
     detector: Location | None = None
     model: Location | None = None
+    labels: Annotated[tuple[str, ...], BeforeValidator(_labels)] = ()
+    tracks: bool = False
     chain: Location | None = None
     cheap_feature: CheapFeature | None = None
     section_size: Annotated[int, Field(strict=True, ge=2, le=200)] = 20
@@ -244,7 +269,10 @@ def _describe(problem: Any) -> str:
         nearest = difflib.get_close_matches(path[-1].lower(), table.model_fields, n=1)
         return f"unknown setting {key}" + (f"; did you mean {nearest[0]}?" if nearest else "")
     reason = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] != "value_error" and any(isinstance(step, int) for step in path):
+    own = path[2:] if path[0] == "cameras" else path
+    if problem["type"] != "value_error" and own[:1] and own[0] in _SHAPES:
+        reason = _SHAPES[own[0]]
+    elif problem["type"] != "value_error" and any(isinstance(step, int) for step in path):
         reason = (
             "expected a list of polygons, each with three or more [x, y] fractions of the picture, "
             "like [[[0, 0], [1, 0], [0.5, 1]]]"

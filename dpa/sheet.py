@@ -27,30 +27,37 @@ class Sheet:
     duration_s: float
     boxes: dict[int, list[Box]] = field(default_factory=dict)  # by sample, for every sample seen
     anchors: set[int] = field(default_factory=set)  # the samples that no answer led to
+    inferred: dict[int, list[Box]] = field(default_factory=dict)  # from motion, which outranks
 
     def counted(self, sample: int, parked: Sequence[Parked]) -> list[Box]:
-        time_s = self.times_s[sample]
-        return [box for box in self.boxes[sample] if not is_parked(box, time_s, parked)]
+        return self.unparked(sample, self.boxes[sample], parked)
+
+    def unparked(self, sample: int, boxes: list[Box], parked: Sequence[Parked]) -> list[Box]:
+        return [box for box in boxes if not is_parked(box, self.times_s[sample], parked)]
 
     def answers(
         self, classes: Sequence[str], parked: Sequence[Parked], samples: np.ndarray | None = None
     ) -> Answers:
         """The answers for some samples, or for all."""
         answers = np.full((len(classes), len(self.times_s)), UNASKED, np.int8)
-        for sample in self.boxes if samples is None else self.boxes.keys() & samples.tolist():
-            if self.track.readable[sample]:
-                labels = {box.label for box in self.counted(sample, parked)}
+        for sample in {*self.boxes, *self.inferred} if samples is None else samples.tolist():
+            boxes = self.inferred.get(sample, self.boxes.get(sample))
+            if boxes is not None and self.track.readable[sample]:
+                labels = {box.label for box in self.unparked(sample, boxes, parked)}
                 answers[:, sample] = [name in labels for name in classes]
         return answers if samples is None else answers[:, samples]
 
     def sightings(self, find: str, event: Event, parked: Sequence[Parked]) -> list[Sighting]:
-        seen = []
-        for sample in range(event.first_sample, event.stop_sample):
-            if sample in self.boxes and self.track.readable[sample]:
-                own = [box for box in self.counted(sample, parked) if box.label == find]
-                seen += (
-                    [(sample, max(own, key=lambda box: box.w * box.h * box.score))] if own else []
-                )
+        """The detector's own, or failing those the inferred ones."""
+        seen: list[Sighting] = []
+        for source in (self.boxes, self.inferred):
+            for sample in () if seen else range(event.first_sample, event.stop_sample):
+                if sample in source and self.track.readable[sample]:
+                    own = [
+                        b for b in self.unparked(sample, source[sample], parked) if b.label == find
+                    ]
+                    if own:
+                        seen.append((sample, max(own, key=lambda box: box.w * box.h * box.score)))
         return seen
 
     def resolve(self, said: np.ndarray, model: ChainModel, settings: Settings) -> Resolution:

@@ -95,6 +95,12 @@ def _inspect(question: Question, stretch: list[Piece]) -> list[Piece]:
     return _each(inspect_piece, question, stretch)
 
 
+def _hand_over(question: Question, camera: list[Piece]) -> list[Piece]:
+    from dpa.resolve.handover import hand_over
+
+    return hand_over(question, camera)
+
+
 def _resolve(question: Question, shard: list[Piece]) -> list[Receipt]:
     from dpa.resolve.publishing import publish
 
@@ -114,6 +120,7 @@ FIT = Stage("calibrate", _fit, By.CAMERA, lambda p: not p.failure, Piece)
 BID = Stage("plan", _bid, By.STRETCH, _bids, Piece)
 PRICE = Stage("plan", _price, By.WAVE, _bids, Piece)
 INSPECT = Stage("inspect", _inspect, By.STRETCH, lambda p: p.needs == Need.PLAN, Piece, 0.27)
+HAND_OVER = Stage("resolve", _hand_over, By.CAMERA, lambda p: not p.failure, Piece)
 RESOLVE = Stage("resolve", _resolve, By.SHARD, lambda p: True, Receipt, 0.03)
 
 

@@ -20,7 +20,7 @@ Detector = Annotated[
     str | None, text_option("--detector", "NAME", "haar, labels:FILE.csv or package.module:Name.")
 ]
 Model = Annotated[
-    str | None, text_option("--model", "NAME", "A model file, folder or Hugging Face repository.")
+    str | None, text_option("--model", "NAME", "An ONNX file, folder or Hugging Face repository.")
 ]
 Cameras = Annotated[
     list[str] | None, text_option("--camera", "C", "Only this camera; may be repeated.")

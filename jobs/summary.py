@@ -128,6 +128,15 @@ def _show_totals(totals: dict[str, float]) -> None:
         counted(int(totals["events"]), "event"),
     )
     _say(f"Scanned {videos} ({length}): {events}.")
+    if totals.get("tracks"):
+        tracks, crossings, visits = (
+            counted(int(totals[f"{noun}s"]), noun) for noun in ("track", "crossing", "visit")
+        )
+        _say(f"Followed {tracks}, with {crossings} and {visits}.")
+    if thin := int(totals.get("thinly_tracked", 0)):
+        _say(
+            f"warning: the budget left the tracks and counts of {counted(thin, 'video')} incomplete"
+        )
     if totals["samples"]:
         calls = counted(int(totals["detector_calls"]), "detector call")
         if (stored := totals["looks"] - totals["detector_calls"]) > 0:

@@ -8,6 +8,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from dpa.results.query import read_view
 from dpa.results.schema import DATED
+from dpa.results.views import ACROSS_DATES
 from dpa.settings import S3Settings
 
 
@@ -15,7 +16,8 @@ def view_frame(
     spark: SparkSession, out: str, view: str, dates: Sequence[str], s3: S3Settings
 ) -> DataFrame:
     schema = from_arrow_schema(read_view(out, view, [], s3).schema)
-    groups = [[dt] for dt in dates] if view in DATED else [list(dates)]
+    is_by_date = view in DATED and view not in ACROSS_DATES
+    groups = [[dt] for dt in dates] if is_by_date else [list(dates)]
 
     def read(tasks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for number in (number for batch in tasks for number in batch["id"].to_pylist()):

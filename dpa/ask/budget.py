@@ -10,6 +10,8 @@ from dpa.planners import planner_for
 from dpa.planners.shares import whole_shares
 from dpa.question import Question, unspent
 
+_MOST_FOR_TRACKS = 2 / 3  # of what the anchors leave, since the events must be found first
+
 
 def share(question: Question, pieces: list[Piece]) -> list[Piece]:
     """Give each piece its allowance of anchors, and its share of the rest to keep."""
@@ -37,8 +39,12 @@ def share(question: Question, pieces: list[Piece]) -> list[Piece]:
 def set_price(question: Question, pieces: list[Piece]) -> list[Piece]:
     """Turn the bids into one price, and a hard allowance for each piece."""
     bids, left = [np.array(piece.bid) for piece in pieces], sum(piece.purse for piece in pieces)
-    grants = planner_for(question.settings).allocate(bids, left)
+    following = np.array([piece.following for piece in pieces])
+    reserved = int(min(following.sum(), _MOST_FOR_TRACKS * left))
+    grants = planner_for(question.settings).allocate(bids, left - reserved)
+    rest = left - sum(grant.calls for grant in grants)
+    purses = whole_shares(rest * following / (following.sum() or 1), rest).tolist()
     return [
-        replace(piece, grant=calls, price=price, bid=[])
-        for piece, (calls, price) in zip(pieces, grants, strict=True)
+        replace(piece, grant=calls, price=price, purse=purse, bid=[])
+        for piece, (calls, price), purse in zip(pieces, grants, purses, strict=True)
     ]

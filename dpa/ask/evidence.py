@@ -38,9 +38,11 @@ class Evidence:
     def __init__(self, question: Question, piece: Piece, index: Index | None = None) -> None:
         self.question, self.piece = question, piece
         self.index = index or load_index(question, piece)
-        self.camera = question.settings.camera(piece.camera)
+        self.camera = question.camera(piece.camera)
         self.looks: dict[int, Look] = {}
         self.foci: dict[tuple[int, Area], Area | None] = {}
+        self.motion: dict[int, list[Blob]] = {}
+        self.colours: dict[tuple[int, Area], str] = {}
         self._region = _region(
             self.camera.include, self.camera.exclude, self.index.facts.picture_size
         )
@@ -51,6 +53,8 @@ class Evidence:
         for each in rounds:
             self.looks |= each.looks
             self.foci |= {(packet, box): area for packet, box, area in each.foci}
+            self.motion |= each.motion
+            self.colours |= {(packet, box): own for packet, box, own in each.colours}
         used = self.looks.keys() & {packet for each in own for packet in each.used}
         self.frames, self.sheet = self._samples(used)
         self.packets = self.index.packets.packet_of[self.frames]  # each sample's
@@ -85,6 +89,13 @@ class Evidence:
             return True
         (height, width), (x, y, w, h) = self._region.shape, area
         return bool(self._region[int((y + h / 2) * (height - 1)), int((x + w / 2) * (width - 1))])
+
+    def touches_watched(self, area: Area) -> bool:
+        if self._region is None:
+            return True
+        (height, width), (x, y, w, h) = self._region.shape, area
+        rows, columns = slice(int(y * height), int((y + h) * height) + 1), int(x * width)
+        return bool(self._region[rows, columns : int((x + w) * width) + 1].any())
 
     def _counted(self, look: Look) -> list[Box]:
         boxes = [

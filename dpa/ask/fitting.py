@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dpa import heartbeat
@@ -15,9 +15,11 @@ from dpa.planners import planner_for
 from dpa.planners.interface import Answers
 from dpa.question import Question
 from dpa.results.folder import in_threads
+from dpa.results.manifest import any_between
 from dpa.sheet import Sheet
 
 _YEAR_S = 365 * 86400.0
+_NEAR_S = 300.0
 
 
 def fit_camera(question: Question, pieces: list[Piece]) -> list[Piece]:
@@ -39,12 +41,17 @@ def fit_camera(question: Question, pieces: list[Piece]) -> list[Piece]:
                 before = ChainModel.from_json(carried[row]) if carried else None
                 model = planner_for(settings).calibrate(tracks, [a[row] for a in answers], before)
                 models.append(model.to_json())
-    fitted = list(pieces)
+    fitted, near_misses = list(pieces), _near_misses(pieces, sheets, parked)
     for number, (piece, sheet) in enumerate(zip(pieces, sheets, strict=True)):
         now = parked.get(number)
         if piece.needs == Need.FIT or (now is not None and _differ(sheet, earlier[number], now)):
             fitted[number] = replace(
-                piece, needs=Need.PLAN, models=models, is_fitted=True, parked=now or []
+                piece,
+                needs=Need.PLAN,
+                models=models,
+                is_fitted=True,
+                parked=now or [],
+                is_near_miss=near_misses[number],
             )
     fitted[asking[0]] = fitted[asking[0]].costing(costs)
     return fitted
@@ -57,14 +64,7 @@ def parked_in(
 
     Each goes by the anchors in a fixed time around it, so the order of arrival does not matter.
     """
-    starts_s, elapsed_s = [], 0.0
-    for piece, sheet in zip(pieces, sheets, strict=True):
-        # Videos of unknown time lie end to end in order of name, far from any real time.
-        is_dated = piece.recorded_s is not None
-        starts_s.append(
-            (piece.recorded_s or 0) + piece.offset_s if is_dated else elapsed_s - _YEAR_S
-        )
-        elapsed_s += 0 if is_dated else sheet.duration_s
+    starts_s = _starts_s(pieces, sheets)
     looks: dict[float, list[Box]] = defaultdict(list)
     for start_s, sheet in zip(starts_s, sheets, strict=True):
         for sample in sorted(sheet.anchors & sheet.boxes.keys()):
@@ -87,6 +87,35 @@ def parked_in(
             )
             parked[number] = [place for place in places if place.until_s > 0]
     return parked
+
+
+def _starts_s(pieces: Sequence[Piece], sheets: Sequence[Sheet]) -> list[float]:
+    starts_s, elapsed_s = [], 0.0
+    for piece, sheet in zip(pieces, sheets, strict=True):
+        # Videos of unknown time lie end to end in order of name, far from any real time.
+        is_dated = piece.recorded_s is not None
+        starts_s.append(
+            (piece.recorded_s or 0) + piece.offset_s if is_dated else elapsed_s - _YEAR_S
+        )
+        elapsed_s += 0 if is_dated else sheet.duration_s
+    return starts_s
+
+
+def _near_misses(
+    pieces: Sequence[Piece], sheets: Sequence[Sheet], parked: Mapping[int, list[Parked]]
+) -> list[bool]:
+    """For each piece, whether an anchor around its time found something where nothing moved."""
+    starts_s = _starts_s(pieces, sheets)
+    misses_s = sorted(
+        start_s + sheet.times_s[sample]
+        for number, (start_s, sheet) in enumerate(zip(starts_s, sheets, strict=True))
+        for sample in sheet.anchors & sheet.boxes.keys()
+        if sheet.track.cheap[sample] == 0 and sheet.counted(sample, parked.get(number, ()))
+    )
+    return [
+        any_between(misses_s, start_s - _NEAR_S, start_s + sheet.duration_s + _NEAR_S)
+        for start_s, sheet in zip(starts_s, sheets, strict=True)
+    ]
 
 
 def _anchor_answers(question: Question, sheet: Sheet, parked: Sequence[Parked]) -> Answers:

@@ -18,7 +18,6 @@ Area = tuple[float, float, float, float]  # x, y, w, h as fractions of the pictu
 class Look(BaseModel):
     """All that a detector saw in one frame, before any class, region or threshold."""
 
-    shown: Area = (0, 0, 1, 1)  # it says nothing of the rest
     boxes: list[Box] = []
     blobs: list[Blob] = []  # the motion detector's
     unplaced: list[str] = []  # labels without a box
@@ -32,6 +31,16 @@ class Focus(NamedTuple):
     area: Area | None
 
 
+class Followed(BaseModel):
+    """One thing's sightings in one piece."""
+
+    samples: list[int]
+    boxes: list[Box]
+    # Its estimates at the piece's start and end, if it may run on across them.
+    tail: list[float] = []
+    head: list[float] = []
+
+
 class Plan(BaseModel):
     """The record that one class's plan was followed to its end, and what it rested on."""
 
@@ -39,6 +48,10 @@ class Plan(BaseModel):
     budget: str | None
     model: ChainModel
     parked: list[Parked]
+    inferred: dict[int, list[Box]] = {}  # by sample, what motion says that the detector would
+    tracks: list[Followed] = []
+    followed: list[int] = []  # the samples that only tracks asked for
+    is_thin: bool = False  # the budget did not pay for all of those
 
 
 class Round(BaseModel):
@@ -46,6 +59,8 @@ class Round(BaseModel):
     keys: list[str] = []  # of the question that it served, for each class
     used: list[int] = []  # the packets whose looks that question drew on, new or stored
     foci: list[Focus] = []
+    motion: dict[int, list[Blob]] = {}  # by packet, what was asked of motion on another's behalf
+    colours: list[tuple[int, Area, str]] = []  # of a packet's box
     plans: dict[str, Plan] = {}  # by class
     anchors: list[int] = []  # those of them that no answer led to
     damaged: list[int] = []  # this and the next are packets that the survey did not know to be so

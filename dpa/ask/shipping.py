@@ -17,10 +17,9 @@ _MODEL = "-model-"
 
 def ship(question: Question, prefix: str) -> tuple[str, ...]:
     """Copy the detector's files to URIs with this prefix."""
-    if question.detector.files is None:
-        return ()
-    source = Path(question.detector.files)
-    files = sorted(p for p in source.iterdir() if p.is_file()) if source.is_dir() else [source]
+    files = []
+    for source in map(Path, filter(None, (question.detector.files, question.detector.weights))):
+        files += sorted(p for p in source.iterdir() if p.is_file()) if source.is_dir() else [source]
     uris = tuple(f"{prefix}{_MODEL}{path.name}" for path in files)
     for path, uri in zip(files, uris, strict=True):
         store_for(uri, question.settings.s3).write(uri, path.read_bytes())
@@ -43,5 +42,9 @@ def received(question: Question) -> DetectorSpec:
                 LocalStore().write(str(copy), data)
         except StorageError as error:
             raise MachineError(str(error)) from None
-    single = folder / Path(spec.files or "").name
-    return spec._replace(files=str(single if single.is_file() else folder))
+
+    def copied(original: str | None) -> str | None:
+        single = folder / Path(original or "").name
+        return original and str(single if single.is_file() else folder)
+
+    return spec._replace(files=copied(spec.files), weights=copied(spec.weights))

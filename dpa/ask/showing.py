@@ -1,32 +1,32 @@
 """A piece's video, open for questions: fetch a sample's frame and show it to the detector."""
 
-import os
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain, groupby, islice
 
 import av
 import numpy as np
 
-from dpa import heartbeat
+from dpa.ask.calling import Caller, Shown
 from dpa.ask.evidence import Evidence
 from dpa.ask.looks import Look, Round
-from dpa.ask.shipping import received
-from dpa.detectors.catalog import load_detector
-from dpa.detectors.counting import checked_boxes
-from dpa.detectors.interface import Box, Frame, UnplacedBox
 from dpa.dossier import Dossier
-from dpa.errors import DetectorError, DpaError
 from dpa.index.keeping import Indexed, open_reader
 from dpa.index.product import scene_from_bytes
 from dpa.index.survey import scene_pixels
 from dpa.pieces import new_tally, timed
+from dpa.scene.appearance import Appearance
+from dpa.scene.blobs import Blob
 from dpa.scene.scene import Scene
+from dpa.sheet import Sighting
+from dpa.tracks.colours import colours_of
 from dpa.video.access import Video
 from dpa.video.scaler import Scaler
 from dpa.video.shelf import Shelf
 
 _BATCH = 8
 _FETCH_BATCH = 64
+_PASSED_PIXELS = 64_000_000
 _NEIGHBOUR_S = 0.08
 _DEAR = 60  # packets; past this, going back for a neighbour costs more than keeping them all
 
@@ -41,11 +41,10 @@ class Footage:
         self._reader = (indexed and indexed.reader) or open_reader(self._question, evidence.piece)
         self._before = self._reader.bytes_read, self._index.packets.copy()
         self._video = Video(self._reader, self._index)
-        display, is_motion = self._index.header.display, self._question.is_motion
-        max_pixels = scene_pixels(display) if is_motion else self._question.detector.max_pixels
-        self._scale = Scaler(display, max_pixels)
-        # The survey's pictures are not exact, so no other detector gets them.
-        self._pictures = self._surveyed.pictures if self._surveyed and is_motion else Shelf()
+        display = self._index.header.display
+        self._scale = Scaler(display, scene_pixels(display))
+        self._pictures = self._surveyed.pictures if self._surveyed else Shelf()
+        self._passed: dict[int, av.VideoFrame] = {}  # exact frames that a plan may yet ask for
         self._useful = np.zeros(len(self._index.times_s), bool)
         self._useful[evidence.frames] = True
         if self._question.settings.attention:
@@ -57,11 +56,16 @@ class Footage:
         self.costs["frames_decoded"] = self._video.packets_decoded
         self._video.close()
         self._pictures.close()
+        self._passed.clear()
         for flag in ("damaged", "decoded"):
             changed = np.flatnonzero(self._index.packets[flag] & ~before[flag])
             setattr(self.round, flag, changed.tolist())
         self.round.costs = dict(self.costs)
         return self.round
+
+    @property
+    def calls(self) -> int:
+        return int(self.costs.get("detector_calls", 0))
 
     def neighbours(self, frames: np.ndarray) -> np.ndarray:
         """A close frame for each, on the side that costs less to decode."""
@@ -76,7 +80,7 @@ class Footage:
         return self._index.packet_of[frame] in self._pictures
 
     def pictures(self, frames: Iterable[int]) -> dict[int, np.ndarray]:
-        """The frames that can be decoded, at the detector's size."""
+        """The frames that can be decoded, at the scene's size."""
         wanted = [int(frame) for frame in frames]
         missing = [frame for frame in wanted if not self.is_at_hand(frame)]
         for number, frame in self._video.frames(missing, self._useful, self._keep):
@@ -108,62 +112,98 @@ class Footage:
         """Show the detector those of the samples' frames that it has never seen."""
         evidence, packet_of = self.evidence, self._index.packet_of
         frames = sorted(set(evidence.frames[samples].tolist()))
-        if self._question.is_motion and not self._question.dense_feature:
-            for packet in packet_of[frames].tolist():  # the survey has already asked it of these
-                blobs = evidence.index.facts.activity.get(packet)
-                if blobs is not None and packet not in evidence.looks:
-                    evidence.looks[packet] = self.round.looks[packet] = Look(blobs=blobs)
-                    self.costs["detector_calls"] += 1
         unseen = [frame for frame in frames if packet_of[frame] not in evidence.looks]
+        ask = self._of_motion if self._question.is_motion else self._of_detector
         for start in range(0, len(unseen), _FETCH_BATCH):
-            pictures = list(self.pictures(unseen[start : start + _FETCH_BATCH]).items())
-            for first in range(0, len(pictures), _BATCH):
-                batch = dict(pictures[first : first + _BATCH])
-                looks = dict(zip(packet_of[list(batch)].tolist(), self._detect(batch), strict=True))
-                self.round.looks |= looks
-                evidence.looks |= looks
+            for frame, look in ask(unseen[start : start + _FETCH_BATCH]):
+                self.round.looks[int(packet_of[frame])] = evidence.looks[int(packet_of[frame])] = (
+                    look
+                )
         evidence.note(evidence.looks.keys() & packet_of[frames].tolist())
+
+    def motion(self, sample: int) -> list[Blob] | None:
+        """What moves at a sample, on another detector's behalf. None if its frame is damaged."""
+        return self._motion_in(int(self.evidence.frames[sample]))
+
+    def colours(self, sightings: Sequence[Sighting]) -> dict[Sighting, str]:
+        """Of those whose frames can be decoded."""
+        evidence = self.evidence
+        keys = {(n, box): (int(evidence.packets[n]), box[2:]) for n, box in sightings}
+        missing = sorted(each for each, key in keys.items() if key not in evidence.colours)
+        for sample, own in groupby(missing, lambda each: each[0]):
+            for picture in self.pictures(evidence.frames[[sample]]).values():
+                seen = Appearance(picture)
+                view = self._scene.view_of(seen, evidence.sheet.times_s[sample])
+                empty = view.background.picture if view else seen.picture
+                for key in map(keys.__getitem__, own):
+                    evidence.colours[key] = colours_of(seen.picture, empty, key[1])
+                    self.round.colours.append((*key, evidence.colours[key]))
+        return {
+            each: evidence.colours[key] for each, key in keys.items() if key in evidence.colours
+        }
 
     def _keep(self, number: int, frame: av.VideoFrame) -> None:
         if not self.is_at_hand(number):
             self._pictures[self._index.packet_of[number]] = self._scale(frame)
 
-    def _detect(self, pictures: dict[int, np.ndarray]) -> list[Look]:
-        piece, times_s = self.evidence.piece, self._index.times_s[list(pictures)].tolist()
-        self.costs["detector_calls"] += len(pictures)
-        if self._question.is_motion:  # a scene is timed from its piece's first frame
-            motion = self._motion
+    def _surveyed_blobs(self, frame: int) -> list[Blob] | None:
+        activity = {} if self._question.dense_feature else self.evidence.index.facts.activity
+        return activity.get(self._index.packet_of[frame])
+
+    def _blobs(self, frame: int) -> list[Blob] | None:
+        if (blobs := self._surveyed_blobs(frame)) is None:
+            for picture in self.pictures([frame]).values():
+                blobs = self._scene.blobs(picture, float(self._index.times_s[frame]))
+        return blobs
+
+    def _motion_in(self, frame: int) -> list[Blob] | None:
+        packet, known = int(self._index.packet_of[frame]), self.evidence.motion
+        if packet not in known and (blobs := self._blobs(frame)) is not None:
+            known[packet] = self.round.motion[packet] = blobs
+        return known.get(packet)
+
+    def _of_motion(self, frames: list[int]) -> Iterator[tuple[int, Look]]:
+        self.pictures(frame for frame in frames if self._surveyed_blobs(frame) is None)
+        for frame in frames:
             with timed(self.costs, "detector_cpu_s"):
-                return [
-                    Look(blobs=blobs) for blobs in map(motion.blobs, pictures.values(), times_s)
-                ]
-        frames = [
-            Frame(picture.copy(), piece.uri, piece.offset_s + time_s)
-            for picture, time_s in zip(pictures.values(), times_s, strict=True)
-        ]
-        spec = received(self._question)
-        try:
+                blobs = self._blobs(frame)
+            if blobs is not None:
+                self.costs["detector_calls"] += 1
+                yield frame, Look(blobs=blobs)
+
+    def _of_detector(self, frames: list[int]) -> Iterator[tuple[int, Look]]:
+        showing = self._shown(frames)
+        while batch := dict(islice(showing, _BATCH)):
+            self.costs["detector_calls"] += len(batch)
+            times_s = self._index.times_s[list(batch)].tolist()
             with timed(self.costs, "detector_cpu_s"):
-                with heartbeat.doing(heartbeat.LOADING):
-                    detector = load_detector(spec, int(os.environ.get("OMP_NUM_THREADS", 1)))
-                with heartbeat.doing(heartbeat.DETECTOR):
-                    found = list(detector.detect(frames))
-            if len(found) != len(frames):
-                raise DpaError(f"it gave {len(found)} lists of boxes for {len(frames)} frames")
-            return [_look(checked_boxes(boxes)) for boxes in found]
-        except (Exception, SystemExit) as error:
-            cause = error if isinstance(error, DpaError) else f"{type(error).__name__}: {error}"
-            raise DetectorError(f"the detector failed: {cause}") from error
+                looks = self._caller.looks(list(batch.values()), times_s)
+            yield from zip(batch, looks, strict=True)
+
+    def _shown(self, frames: list[int]) -> Iterator[tuple[int, Shown]]:
+        """Never the survey's pictures, which are not exact."""
+
+        def passing(number: int, frame: av.VideoFrame) -> None:
+            self._keep(number, frame)
+            self._passed[number] = frame
+            if len(self._passed) * frame.width * frame.height > _PASSED_PIXELS:
+                del self._passed[next(iter(self._passed))]
+
+        at_hand = {n: self._passed.pop(n) for n in frames if n in self._passed}
+        decoded = self._video.frames(set(frames) - at_hand.keys(), self._useful, passing)
+        for number, frame in chain(at_hand.items(), decoded):
+            if frame is not None:
+                self._keep(number, frame)
+                yield number, self._caller.shown(frame, partial(self._motion_in, number))
 
     @cached_property
-    def _motion(self) -> Scene:
-        """From the scene as it is stored, so that every round has the same detector."""
+    def _caller(self) -> Caller:
+        return Caller(self._question, self.evidence.piece, self._index.header.display)
+
+    @cached_property
+    def _scene(self) -> Scene:
+        """As it is stored, so that every round has the same motion detector."""
         if self._surveyed:
             return scene_from_bytes(self._surveyed.scene)
         dossier = Dossier(self._question, self.evidence.piece)
         return scene_from_bytes(dossier.read(self.evidence.index.facts.scene))
-
-
-def _look(boxes: list[Box]) -> Look:
-    unplaced = [box.label for box in boxes if isinstance(box, UnplacedBox)]
-    return Look(boxes=[box for box in boxes if not isinstance(box, UnplacedBox)], unplaced=unplaced)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dpa.detectors import custom, faces, labels, object_models
 from dpa.detectors.interface import Detector
+from dpa.detectors.model_files import model_file
 from dpa.detectors.spec import DetectorSpec, fingerprint
 from dpa.errors import UsageError
 from dpa.settings import Settings
@@ -21,23 +22,32 @@ def prepare_detector(settings: Settings, uris: Iterable[str] = ()) -> DetectorSp
     """Raise whatever would stop every worker, and fetch the model. `uris` are the videos."""
     choice = settings.detector or _default_for(settings)
     _check_combination(choice, settings)
+    is_onnx = (settings.model or "").lower().endswith(".onnx")
+    is_file = settings.model and (is_onnx or choice != "objects")
+    model = model_file(str(settings.model), settings.s3) if is_file else None
     if choice == "motion":
         spec = DetectorSpec("motion", None, fingerprint("motion"), 320 * 240, 0.5)
     elif choice == "haar":
         spec = faces.prepare_haar()
     elif choice == "yunet":
-        spec = faces.prepare_yunet(settings.model)
+        spec = faces.prepare_yunet(model)
+    elif choice == "objects" and model:
+        from dpa.detectors import onnx_models  # imports OpenCV
+
+        spec = onnx_models.prepare(model, settings.find, settings.labels)
     elif choice == "objects":
         spec = object_models.prepare(settings.model, settings.find)
     elif choice.startswith("labels:"):
         spec = labels.prepare(choice.removeprefix("labels:"), settings.find, list(uris))
     else:
-        spec = custom.prepare(choice, settings.find)
-    if spec.name not in ("yunet", "objects"):  # the others give every box that they find
+        spec = custom.prepare(choice, settings.find, model)
+    if (
+        spec.name != "yunet" and not spec.is_object_model
+    ):  # the others give every box that they find
         return spec
-    cameras = map(settings.camera, ("", *settings.cameras))
-    thresholds = (camera.threshold_for(find) for camera in cameras for find in settings.find)
-    return spec._replace(floor=min([spec.floor, *(own for own in thresholds if own is not None)]))
+    cameras = "", *settings.cameras
+    thresholds = (spec.threshold_for(settings, c, find) for c in cameras for find in settings.find)
+    return spec._replace(floor=min(spec.floor, *thresholds))
 
 
 @lru_cache(maxsize=2)
@@ -53,6 +63,10 @@ def load_detector(spec: DetectorSpec, threads: int) -> Detector:
             from dpa.detectors.objects import ObjectDetector  # imports torch
 
             return ObjectDetector(files, spec.floor, threads)
+        case "onnx":
+            from dpa.detectors.onnx_models import OnnxDetector
+
+            return OnnxDetector(files, spec.labels, spec.floor, threads)
         case "labels":
             return labels.LabelsDetector(labels.read_labels(files))
         case "custom":
@@ -78,7 +92,7 @@ def _check_combination(choice: str, settings: Settings) -> None:
         )
     if _ONLY_FINDS.get(choice, find) != find:
         raise UsageError(f"--detector {choice} needs --find {_ONLY_FINDS[choice]}, not {find}")
-    if settings.model and choice not in ("yunet", "objects"):
+    if settings.model and (choice in ("motion", "haar") or choice.startswith("labels:")):
         hint = "; say what to find with --find" if choice == "motion" else ""
         raise UsageError(f"the {choice} detector takes no --model{hint}")
     own_detectors = {"motion"} if settings.model else {"motion", "face"}

@@ -94,13 +94,13 @@ def _is_in_view(box: Box, camera: CameraSettings) -> bool:
 def _is_watched(x: np.ndarray, y: np.ndarray, camera: CameraSettings) -> np.ndarray:
     watched = np.full(np.broadcast_shapes(x.shape, y.shape), not camera.include)
     for polygon in camera.include:
-        watched |= _is_inside(x, y, polygon)
+        watched |= is_inside(x, y, polygon)
     for polygon in camera.exclude:
-        watched &= ~_is_inside(x, y, polygon)
+        watched &= ~is_inside(x, y, polygon)
     return watched
 
 
-def _is_inside(x: np.ndarray, y: np.ndarray, polygon: Sequence[tuple[float, float]]) -> np.ndarray:
+def is_inside(x: np.ndarray, y: np.ndarray, polygon: Sequence[tuple[float, float]]) -> np.ndarray:
     """The even-odd rule: a ray from an inner point crosses an odd number of edges."""
     inside = np.zeros(np.broadcast_shapes(x.shape, y.shape), bool)
     for (x0, y0), (x1, y1) in zip(polygon, [*polygon[1:], polygon[0]], strict=True):

@@ -1,31 +1,28 @@
 """A user's own detector, named as package.module:Name."""
 
-import atexit
 import importlib
 import re
-import shutil
 import sys
 import sysconfig
-import tempfile
 import zipfile
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from dpa.detectors.interface import Detector
+from dpa.detectors.model_files import scratch_folder
 from dpa.detectors.spec import DetectorSpec, fingerprint, first_line, require_classes
 from dpa.errors import UsageError
 
 
-def prepare(target: str, find: Sequence[str]) -> DetectorSpec:
+def prepare(target: str, find: Sequence[str], model: Path | None) -> DetectorSpec:
     if not re.fullmatch(r"\w+(\.\w+)*:\w+", target) or target.partition(":")[0].endswith(".py"):
         raise UsageError(
             f"--detector {target}: expected package.module:Name, so my_detector:Name "
             "for my_detector.py in the working directory"
         )
-    import_from = str(Path.cwd())
-    detector = _build(target, [import_from])
+    import_from, weights = str(Path.cwd()), str(model) if model else None
+    detector = _build(target, [import_from], weights)
     if classes := getattr(detector, "classes", None):
         wanted = [name for name in find if name != "motion"]
         require_classes(wanted, {name.lower() for name in classes}, target)
@@ -36,7 +33,7 @@ def prepare(target: str, find: Sequence[str]) -> DetectorSpec:
     if not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
         raise UsageError(f"{target}.threshold = {threshold!r}: expected a score from 0 to 1")
     sources = _sources(target.partition(":")[0])
-    identity = fingerprint(target, sources.values())
+    identity = fingerprint(target, [*sources.values(), *filter(None, [model])])
     return DetectorSpec(
         "custom",
         _bundle(sources, identity),
@@ -45,20 +42,23 @@ def prepare(target: str, find: Sequence[str]) -> DetectorSpec:
         float(threshold),
         target=target,
         import_from=import_from,
+        weights=weights,
     )
 
 
 def load(spec: DetectorSpec) -> Detector:
     """The original source comes before the shipped copy, as it has its data files beside it."""
-    return _build(str(spec.target), [path for path in (spec.import_from, spec.files) if path])
+    search_paths = [path for path in (spec.import_from, spec.files) if path]
+    return _build(str(spec.target), search_paths, spec.weights)
 
 
-def _build(target: str, search_paths: list[str]) -> Any:
+def _build(target: str, search_paths: list[str], weights: str | None) -> Any:
     sys.path += [path for path in search_paths if path not in sys.path]
     importlib.invalidate_caches()
     module_name, _, class_name = target.partition(":")
     try:
-        detector = getattr(importlib.import_module(module_name), class_name)()
+        kind = getattr(importlib.import_module(module_name), class_name)
+        detector = kind(weights) if weights else kind()
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load the detector {target}: {first_line(error)}") from error
     if not callable(getattr(detector, "detect", None)):
@@ -85,7 +85,7 @@ def _bundle(sources: dict[str, Path], identity: str) -> str | None:
     installed = sysconfig.get_path("purelib")
     if all(path.is_relative_to(installed) for path in sources.values()):
         return None
-    bundle = _scratch_folder() / f"detector-{identity}.zip"
+    bundle = scratch_folder() / f"detector-{identity}.zip"
     with zipfile.ZipFile(bundle, "w", strict_timestamps=False) as archive:
         # A package without __init__.py is only found in a zip that lists its folder.
         for folder in sorted({parent for name in sources for parent in Path(name).parents[:-1]}):
@@ -93,10 +93,3 @@ def _bundle(sources: dict[str, Path], identity: str) -> str | None:
         for name, path in sources.items():
             archive.write(path, name)
     return str(bundle)
-
-
-@cache
-def _scratch_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="dpa-detector-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)

@@ -16,16 +16,17 @@ _YUNET_THRESHOLD = 0.6  # OpenCV's 0.9 breaks a small or turning face into many 
 _HAAR_NEIGHBOURS = 4  # overlapping windows behind a score of 0.5, as in OpenCV's default
 
 
-def prepare_yunet(model: str | None) -> DetectorSpec:
+def prepare_yunet(model: Path | None) -> DetectorSpec:
     import cv2
 
-    path = Path(model).expanduser().absolute() if model else _download_yunet()
-    if not path.is_file():
-        raise UsageError(f"--model {model}: no such file")
+    path = model or _download_yunet()
     try:
         YuNet(path, _YUNET_THRESHOLD, 1).detect([Frame(np.zeros((64, 96, 3), np.uint8), "", 0)])
     except cv2.error:
-        raise UsageError(f"cannot load {path}: it is not a YuNet model in ONNX form") from None
+        raise UsageError(
+            f"cannot load {path}: it is not a YuNet model in ONNX form; "
+            "for a YOLO model of faces, add --detector objects"
+        ) from None
     return DetectorSpec(
         "yunet", str(path), fingerprint("yunet", [path]), 960 * 540, _YUNET_THRESHOLD
     )

@@ -16,6 +16,8 @@ _MAX_PIXELS = 640 * 360
 # DETR's softmax scores crowd near 1; the sigmoid scores of later families run much lower.
 _THRESHOLDS = {"detr": 0.9, "yolos": 0.9}
 _OTHER_THRESHOLD = 0.5
+# DETR is five times surer of people than of other classes: it gives a parked scooter up to 0.97.
+_CLASS_THRESHOLDS = {"detr": (("person", 45 / 46),)}
 
 
 def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
@@ -29,7 +31,7 @@ def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
     is_local = folder.is_dir()
     if not is_local:
         if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
-            raise UsageError(f"--model {name}: expected a model folder or Hugging Face repository")
+            raise UsageError(f"--model {name}: expected a model folder, repository or .onnx file")
         folder = _fetch(name, "config.json").parent
     model_type, classes = _read_config(folder / "config.json")
     require_classes(find, classes, name)  # before the long download
@@ -38,9 +40,13 @@ def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
         _fetch(name, "model.safetensors", "pytorch_model.bin")
     _require_loadable(folder, name)
     files = [path for path in sorted(folder.iterdir()) if _is_model_file(path)]
-    threshold = _THRESHOLDS.get(model_type, _OTHER_THRESHOLD)
     return DetectorSpec(
-        "objects", str(folder), fingerprint("objects", files), _MAX_PIXELS, threshold
+        "objects",
+        str(folder),
+        fingerprint("objects", files),
+        _MAX_PIXELS,
+        _THRESHOLDS.get(model_type, _OTHER_THRESHOLD),
+        class_thresholds=_CLASS_THRESHOLDS.get(model_type, ()),
     )
 
 

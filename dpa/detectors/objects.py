@@ -16,9 +16,6 @@ from dpa.detectors.interface import Box, Frame
 
 _GPU_BATCH = 16
 _DUPLICATE_IOU = 0.7
-# DETR is surer of people than of other classes: it gives a parked scooter up to 0.97.
-# Dividing the odds lets one threshold serve every class.
-_DETR_PERSON_ODDS = 5.0
 
 
 class ObjectDetector:
@@ -28,9 +25,7 @@ class ObjectDetector:
         self._device = _choose_device()
         self._threshold = threshold
         self._names = {int(index): name.lower() for index, name in model.config.id2label.items()}
-        is_detr = model.config.model_type == "detr"
-        self._excess_odds = {"person": _DETR_PERSON_ODDS} if is_detr else {}
-        if is_detr and _has_bfloat16(self._device):
+        if model.config.model_type == "detr" and _has_bfloat16(self._device):
             _halve_precision(model)
         self._model = model.to(self._device)
         # On a CPU, batches are no faster, and an answer would depend on its batch's size.
@@ -68,8 +63,7 @@ class ObjectDetector:
         boxes = []
         for index in batched_nms(corners, scores, labels, _DUPLICATE_IOU):
             name, score = self._names.get(int(labels[index]), ""), float(scores[index])
-            score /= score + (1 - score) * self._excess_odds.get(name, 1.0)
-            if name and score >= self._threshold:
+            if name:
                 left, top, right, bottom = corners[index].tolist()
                 boxes.append(Box(name, score, left, top, right - left, bottom - top))
         return boxes

@@ -48,7 +48,7 @@ class Case(NamedTuple):
     def replay(self, settings: Settings) -> Replay:
         track = self.track(cheap_feature_for(settings))
         if self.seen:
-            sheet = replace(self.seen.sheet, track=track, boxes={}, anchors=set())
+            sheet = replace(self.seen.sheet, track=track, boxes={}, anchors=set(), inferred={})
         else:
             step_s, count = 1 / settings.sample_rate, len(track.cheap)
             sheet = Sheet(track, np.arange(count) * step_s, np.zeros(count, bool), count * step_s)

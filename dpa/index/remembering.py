@@ -5,9 +5,9 @@ sent back with what it lends them. So one file a night gives what one scan of th
 """
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from dpa import heartbeat
 from dpa.dossier import Dossier, Name, using_out
@@ -16,7 +16,7 @@ from dpa.index.keeping import load_index
 from dpa.index.product import Index, scene_from_bytes, views_from_bytes, views_to_bytes
 from dpa.pieces import Need, Piece
 from dpa.question import Question
-from dpa.results.folder import in_threads
+from dpa.results.folder import read_ahead
 from dpa.results.memories import Memories, Record
 from dpa.scene.appearance import widened
 from dpa.scene.background import clear
@@ -26,7 +26,6 @@ from dpa.scene.scene import Scene
 from dpa.scene.view import View
 from dpa.storage.stores import store_for
 
-_READ_AHEAD = 32  # pieces
 _RECENT_S = 60 * 86400.0
 _TRIES = 3  # later clips with which a doubted one is compared, which bounds a busy lane's cost
 _MOST_DOUBTED = 20  # clips; every later scan opens their scenes again
@@ -49,9 +48,9 @@ def remember(question: Question, pieces: list[Piece]) -> list[Piece]:
                 strict=False,
             )
         ]
-    for number, index, scene in _read(question, pieces):
+    for number, (_, (index, scene)) in enumerate(read_ahead(partial(_read, question), pieces)):
         heartbeat.beat()
-        walk.take(number, index, scene)
+        walk.take(number, index, scene_from_bytes(scene))
 
     # Only a scan for motion settles a doubt, since only it would bring those results up to date.
     doubted = {} if question.is_motion else record.doubted
@@ -137,12 +136,6 @@ class _Walk:
         self.pieces[number] = replace(piece, borrows=name, needs=Need.INDEX, is_witness=False)
 
 
-def _read(question: Question, pieces: list[Piece]) -> Iterator[tuple[int, Index, Scene]]:
-    def read(number: int) -> tuple[int, Index, bytes]:
-        index = load_index(question, pieces[number])
-        return number, index, Dossier(question, pieces[number]).read(index.facts.scene)
-
-    for first in range(0, len(pieces), _READ_AHEAD):
-        with heartbeat.doing(heartbeat.LOADING):
-            some = in_threads(read, range(len(pieces))[first : first + _READ_AHEAD])
-        yield from ((number, index, scene_from_bytes(data)) for number, index, data in some)
+def _read(question: Question, piece: Piece) -> tuple[Index, bytes]:
+    index = load_index(question, piece)
+    return index, Dossier(question, piece).read(index.facts.scene)

@@ -32,6 +32,7 @@ from dpa.video.sweep import sweep
 
 _LONGEST_WHOLE = 1.5  # times part_s
 _SCENE_PIXELS = 320 * 240
+_MOST_SHRUNK = 1920 * 1080 / _SCENE_PIXELS  # in a larger picture, a distant walker would vanish
 _STEP_S, _BESIDE_S = 1 / 6, 2.0  # steps that optical flow can follow, until a sway has turned
 
 
@@ -79,11 +80,8 @@ def survey(question: Question, piece: Piece, reader: RangeReader) -> Surveyed:
 def scene_pixels(display: Display) -> int:
     """A panorama keeps the height of an ordinary picture, so that its walkers keep their size."""
     short, long = sorted((display.width, display.height))
-    return (
-        round(_SCENE_PIXELS * min(max(long / short * 9 / 16, 1), 3))
-        if long > 2 * short
-        else _SCENE_PIXELS
-    )
+    widened = min(long / short * 9 / 16, 3) if long > 2 * short else 1
+    return round(max(_SCENE_PIXELS * widened, short * long / _MOST_SHRUNK))
 
 
 def surveyed_frames(packets: PacketIndex, seen: list[int]) -> np.ndarray:

@@ -1,7 +1,16 @@
 """The chain and the cheap feature that go with each planner."""
 
-from dpa.chain.model import Structure
+from collections.abc import Sequence
+
+from dpa.chain.model import ChainModel, Structure
 from dpa.settings import CheapFeature, Settings
+
+_SHORT_FOOTAGE_S = 180.0
+
+
+def is_short_footage(models: Sequence[ChainModel], settings: Settings) -> bool:
+    """Whether a camera has too little to show that its cheap feature is to be trusted."""
+    return models[0].samples_seen < _SHORT_FOOTAGE_S * settings.sample_rate
 
 
 def structure_for(settings: Settings) -> Structure:

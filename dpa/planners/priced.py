@@ -12,6 +12,7 @@ from dpa.chain.model import ChainModel, event_samples
 from dpa.chain.track import UNASKED, Track
 from dpa.planners import anchors
 from dpa.planners.batches import BATCH, ask_in_batches
+from dpa.planners.choices import is_short_footage
 from dpa.planners.interface import Answers, Ask, Bid, Grant
 from dpa.planners.shares import meet_demand
 from dpa.planners.worth import Belief, best_of_sections
@@ -20,8 +21,7 @@ from dpa.settings import Settings
 # Prices are in samples of error avoided per call. Bids count the calls wanted at each of these.
 PRICES = 2.0 ** np.arange(5, -10.1, -0.25)
 _DEFAULT_PRICE = 0.25
-# A camera with less footage than this cannot show that its cheap feature is to be trusted.
-_SHORT_FOOTAGE_S, _SHORT_FOOTAGE_PRICE = 180.0, 0.05
+_SHORT_FOOTAGE_PRICE = 0.05
 # A sample that the survey skipped costs up to this much more, by the frames to decode for it.
 _DECODING_SURCHARGE, _HALF_SURCHARGE_FRAMES = 0.3, 25.0
 _SWEEPS = 3  # without a budget; each starts from a model adapted to the answers of the last
@@ -73,7 +73,7 @@ class PricedPlanner:
         left = answers.shape[1] if grant is None else grant.calls
         if grant is not None:
             prices = _falling_prices(grant.price)
-        elif models[0].samples_seen < _SHORT_FOOTAGE_S * self.settings.sample_rate:
+        elif is_short_footage(models, self.settings):
             ask_in_batches(np.arange(0, left, event_samples(self.settings)), track, answers, ask)
             prices = [_SHORT_FOOTAGE_PRICE] * _SWEEPS
         else:

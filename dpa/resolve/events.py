@@ -68,16 +68,18 @@ def resolve_class(
 
 
 def timeline(
-    resolved: Resolved, readable: np.ndarray, outages: Sequence[Outage], edges_s: Sequence[float]
+    resolved: Resolved, sheet: Sheet, outages: Sequence[Outage], edges_s: Sequence[float]
 ) -> list[Row]:
     """Runs of samples that are alike in outage, answer and band of probability."""
+    readable = sheet.track.readable
     kinds = np.full(len(readable), None)
     middles_s = (resolved.edges_s[1:] + resolved.edges_s[:-1]) / 2
     for kind, start_s, end_s in outages:
         kinds[(start_s <= middles_s) & (middles_s < end_s)] = kind
     kinds[~readable] = "unreadable"
     is_seen, probability = ~kinds.astype(bool), resolved.probability
-    said = np.where(is_seen, resolved.said, UNASKED)
+    is_looked = is_seen & np.isin(np.arange(len(readable)), list(sheet.boxes))
+    said = np.where(is_looked, resolved.said.clip(0), UNASKED)
     band = np.where(is_seen, np.digitize(probability, _PROBABILITY_BANDS), -1)
     differs = (band[1:] != band[:-1]) | (said[1:] != said[:-1]) | (kinds[1:] != kinds[:-1])
     bounds = [0, *(1 + np.flatnonzero(differs)).tolist(), len(band)]

@@ -1,7 +1,7 @@
 """Resolving many videos and writing their rows, which count once the driver commits them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from dpa import heartbeat
@@ -12,9 +12,7 @@ from dpa.pieces import Coverage, Learned, Piece, Receipt, Trouble, added, timed
 from dpa.question import Question
 from dpa.resolve.video import Rows, failed_rows, video_rows
 from dpa.results.filing import file_attempts
-from dpa.results.folder import ResultsFolder, in_threads
-
-_READ_AHEAD = 16  # videos
+from dpa.results.folder import ResultsFolder, read_ahead
 
 
 def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
@@ -31,7 +29,7 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
     rows: Rows = defaultdict(list)
     troubled, learned, coverage = [], {}, []
     with timed(totals, "cpu_s"):
-        for parts, evidence in _with_evidence(question, videos):
+        for parts, evidence in read_ahead(partial(_evidence, question), videos):
             heartbeat.beat()
             failure = next((part.failure for part in parts if part.failure), None)
             own = (
@@ -63,18 +61,9 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
     ]
 
 
-def _with_evidence(
-    question: Question, videos: Sequence[list[Piece]]
-) -> Iterator[tuple[list[Piece], list[Evidence]]]:
-    def read(parts: list[Piece]) -> list[Evidence]:
-        is_sound = not any(part.failure for part in parts)
-        return [Evidence(question, part) for part in parts] if is_sound else []
-
-    for start in range(0, len(videos), _READ_AHEAD):
-        some = videos[start : start + _READ_AHEAD]
-        with heartbeat.doing(heartbeat.LOADING):
-            evidence = in_threads(read, some)
-        yield from zip(some, evidence, strict=True)
+def _evidence(question: Question, parts: list[Piece]) -> list[Evidence]:
+    is_sound = not any(part.failure for part in parts)
+    return [Evidence(question, part) for part in parts] if is_sound else []
 
 
 def _coverage(rows: Rows) -> Coverage:
@@ -100,4 +89,7 @@ def _count(totals: dict[str, float], rows: Rows) -> None:
     )
     for name in ("samples", "frames_total", "duration_s"):
         totals[name] += video.get(name, 0)
+    for table in ("tracks", "crossings", "visits"):
+        totals[table] += sum(not row.get("continues") for row in rows.get(table, ()))
+    totals["thinly_tracked"] += video.get("tracking") == "incomplete"
     totals["looks"] += video["detector_calls"]

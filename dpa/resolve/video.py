@@ -1,22 +1,31 @@
 """One video's rows in every table, from the evidence on its pieces."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import accumulate
 
 from dpa.ask.evidence import Evidence
 from dpa.ask.focus import stored_focus, worth
+from dpa.ask.looks import Plan
+from dpa.ask.things import shared
+from dpa.detectors.interface import Box
 from dpa.errors import Blame, Failure, StorageError
 from dpa.identity import digest
 from dpa.pieces import Piece, added
 from dpa.question import Question
 from dpa.resolve.events import resolve_class, timeline
-from dpa.results.schema import DATED, Row
+from dpa.resolve.tracks import Courses
+from dpa.results.schema import COLUMNS, DATED, ROW_COUNTS, Row
 from dpa.sheet import Sighting
 
 Rows = dict[str, list[Row]]  # by table
 
 _SHARED_COSTS = ("samples", "detector_calls", "frames_total", "frames_decoded", "bytes_read")
+_CLOCK_TIMES = {"started_at": "start_s", "ended_at": "end_s", "crossed_at": "time_s"}
 _MOST_REASONS = 3
 
 
@@ -34,14 +43,18 @@ def video_rows(question: Question, parts: Sequence[Evidence]) -> Rows:
             "content_sample": parts[0].index.facts.content_sample,
             **{name: 0 if number else int(costs[name]) for name in _SHARED_COSTS},
         }
-        own: Rows = {"events": [], "detections": [], "timeline": []}
-        video["expected_missed_events"] = sum(_add_part(own, part, find) for part in parts)
+        video["width"], video["height"] = parts[0].index.facts.header.display.upright
+        own: Rows = {table: [] for table in ROW_COUNTS}
+        firsts = accumulate((len(part.index.packets.times_s) for part in parts), initial=0)
+        video["expected_missed_events"] = sum(map(partial(_add_part, own, find), parts, firsts))
+        video |= _tracking(parts, find) if question.settings.tracks else {}
         unseen = (row for row in own["timeline"] if row["outage"] not in (None, "unreadable"))
         unseen_s = sum(row["end_s"] - row["start_s"] for row in unseen)
         video["covered_s"] = round(max(covered_s - unseen_s, 0.0), 3)
-        for event in own["events"] if (start := video["recorded_at"]) else ():
-            event["started_at"] = start + timedelta(seconds=event["start_s"])
-            event["ended_at"] = start + timedelta(seconds=event["end_s"])
+        for table in own if (start := video["recorded_at"]) else ():
+            for clock in _CLOCK_TIMES.keys() & COLUMNS[table].keys():
+                for row in own[table]:
+                    row[clock] = start + timedelta(seconds=row[_CLOCK_TIMES[clock]])
         rows["videos"].append(video)
         for table, details in own.items():
             rows[table] += [
@@ -87,16 +100,28 @@ def _video_row(question: Question, piece: Piece, find: str) -> Row:
     }
 
 
-def _add_part(rows: Rows, part: Evidence, find: str) -> float:
+def _tracking(parts: Sequence[Evidence], find: str) -> Row:
+    is_thin = any(plan.is_thin for part in parts if (plan := part.plan(find)))
+    camera = parts[0].camera
+    return {
+        "tracking": "incomplete" if is_thin else "complete",
+        "places": json.dumps({"lines": camera.lines, "zones": camera.zones}, sort_keys=True),
+        "inherited": parts[0].piece.inherited.get(find),
+    }
+
+
+def _add_part(rows: Rows, find: str, part: Evidence, first_frame: int) -> float:
     """Add a piece's details, and give the number of events that it probably missed."""
     if (plan := part.plan(find)) is None:
         raise StorageError("its stored looks were deleted during the scan")
-    sheet, offset_s = part.sheet, part.piece.offset_s
+    # Events are the same with tracks as without.
+    asked = {n: part.sheet.boxes[n] for n in part.sheet.boxes.keys() - set(plan.followed)}
+    sheet, offset_s = replace(part.sheet, boxes=asked, inferred=plan.inferred), part.piece.offset_s
     resolved = resolve_class(
         part.question, sheet, find, plan.model, plan.parked, part.index.facts.outages
     )
     edges_s = (offset_s + resolved.edges_s).round(3).tolist()
-    rows["timeline"] += timeline(resolved, sheet.track.readable, part.index.facts.outages, edges_s)
+    rows["timeline"] += timeline(resolved, part.sheet, part.index.facts.outages, edges_s)
     events = [
         {"start_s": edges_s[first], "end_s": edges_s[stop], "confidence": round(confidence, 4)}
         | _focus(part, sightings)
@@ -106,18 +131,37 @@ def _add_part(rows: Rows, part: Evidence, find: str) -> float:
     if events and rows["events"] and events[0]["start_s"] - rows["events"][-1]["end_s"] <= reach_s:
         events[0] = _joined(rows["events"].pop(), events[0])  # the cut between two parts divided it
     rows["events"] += events
-    seen = {part.packets[n]: n for n in sorted(sheet.boxes) if sheet.track.readable[n]}
-    for sample in seen.values():
-        time_s, counted = (
-            round(offset_s + float(sheet.times_s[sample]), 3),
-            sheet.counted(sample, plan.parked),
-        )
-        rows["detections"] += [
-            {"time_s": time_s, **box._asdict(), "stationary": box not in counted}
-            for box in sheet.boxes[sample]
-            if box.label == find
-        ]
+    courses = Courses(part, find, part.piece.inherited.get(find))
+    for table, row in courses.rows():
+        rows[table].append(row)
+    rows["detections"] += _detections(part, find, plan, courses, first_frame)
     return resolved.expected_missed_events
+
+
+def _detections(
+    part: Evidence, find: str, plan: Plan, courses: Courses, first_frame: int
+) -> Iterator[Row]:
+    sheet, followed = part.sheet, defaultdict(list)
+    for track_id, own, *_ in courses.courses:
+        for sample, box in zip(own.samples, own.boxes, strict=True):
+            followed[part.packets[sample]].append((box, track_id))
+
+    def is_part(box: Box, whole: Box) -> bool:
+        """Motion's blobs are followed together where they touch."""
+        return box == whole or (part.question.is_motion and shared(box[2:], whole[2:]) > 0)
+
+    seen = {part.packets[n]: n for n in sorted(sheet.boxes) if sheet.track.readable[n]}
+    for packet, sample in seen.items():
+        time_s = round(part.piece.offset_s + float(sheet.times_s[sample]), 3)
+        counted = sheet.counted(sample, plan.parked)
+        for box in (box for box in sheet.boxes[sample] if box.label == find):
+            yield {
+                "time_s": time_s,
+                **box._asdict(),
+                "stationary": box not in counted,
+                "frame": first_frame + int(part.frames[sample]),
+                "track_id": next((n for whole, n in followed[packet] if is_part(box, whole)), None),
+            }
 
 
 def _focus(part: Evidence, sightings: Sequence[Sighting]) -> Row:

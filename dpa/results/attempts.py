@@ -32,6 +32,7 @@ class Attempt(NamedTuple):
     content: str | None
     content_sample: str | None
     question: str | None
+    inherited: str | None  # the tracks that run on in it from the file before
     gone: bool | None  # a marker: the video is now under another date or URI
     attempt_id: str
     batch_id: str

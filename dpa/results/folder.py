@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from dpa import heartbeat
 from dpa.errors import DpaError, StorageError, UsageError
 from dpa.results import format_1, layout, parquet
 from dpa.results.attempts import Attempt, Standing, standings
@@ -33,6 +34,17 @@ def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
     """For calls that mostly wait for S3."""
     with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(function, items))
+
+
+def read_ahead(
+    function: Callable[[_Item], _Result], items: Sequence[_Item]
+) -> Iterator[tuple[_Item, _Result]]:
+    """Likewise, a few at a time, for results that would not all fit in memory."""
+    for first in range(0, len(items), _THREADS):
+        some = items[first : first + _THREADS]
+        with heartbeat.doing(heartbeat.LOADING):
+            results = in_threads(function, some)
+        yield from zip(some, results, strict=True)
 
 
 class ResultsFolder:

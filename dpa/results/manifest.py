@@ -41,6 +41,9 @@ class Listing:
     event_rows: int
     detection_rows: int
     timeline_rows: int
+    track_rows: int
+    crossing_rows: int
+    visit_rows: int
     first_uri: str
     last_uri: str
     first_name: str

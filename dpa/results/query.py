@@ -19,7 +19,7 @@ from dpa.results.folder import ResultsFolder
 from dpa.results.manifest import Manifest
 from dpa.results.schema import DATED, STORED
 from dpa.results.text import literal
-from dpa.results.views import PUBLIC_VIEWS, view_queries
+from dpa.results.views import ACROSS_DATES, PUBLIC_VIEWS, view_queries
 from dpa.results.waiting import waiting_files
 from dpa.settings import S3Settings
 from dpa.storage.store import is_s3, valid_text
@@ -38,7 +38,7 @@ def read_view(out: str, view: str, dates: Sequence[str], s3_settings: S3Settings
     """A view's rows under these dates. `scans` has no dates, and comes whole."""
     if view not in PUBLIC_VIEWS:
         raise UsageError(f"there is no view {view!r}; the views are {', '.join(PUBLIC_VIEWS)}")
-    is_across_dates = view in ("incidents", "outages")
+    is_across_dates = view in ACROSS_DATES
     with connect(out, s3_settings, None if is_across_dates else lambda _: dates) as connection:
         own = f"dt IS NULL OR dt IN ({', '.join(map(literal, ['', *dates]))})"
         return run(connection, f"FROM {view} WHERE {own if is_across_dates else 'true'}")

@@ -11,6 +11,7 @@ FORMAT_VERSION = 2
 _TEXT, _REAL, _COUNT, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 _TIME = pa.timestamp("ms", tz="UTC")
 _VIDEO = {"uri": _TEXT, "camera": _TEXT, "find": _TEXT}
+_SPAN = {"start_s": _REAL, "end_s": _REAL, "started_at": _TIME, "ended_at": _TIME}
 _COSTS = dict.fromkeys(
     ("samples", "detector_calls", "frames_total", "frames_decoded", "bytes_read"), _COUNT
 )
@@ -33,13 +34,13 @@ COLUMNS = {
         "content_version": _TEXT,
         "settings_hash": _TEXT,
         "scan_id": _TEXT,
+        "width": _COUNT,
+        "height": _COUNT,
+        "tracking": _TEXT,
     },
     "events": {
         **_VIDEO,
-        "start_s": _REAL,
-        "end_s": _REAL,
-        "started_at": _TIME,
-        "ended_at": _TIME,
+        **_SPAN,
         "confidence": _REAL,
         **dict.fromkeys(("focus_x", "focus_y", "focus_w", "focus_h"), _REAL),
         "focus_source": _TEXT,
@@ -51,6 +52,8 @@ COLUMNS = {
         "label": _TEXT,
         **dict.fromkeys(("score", "x", "y", "w", "h"), _REAL),
         "stationary": _FLAG,
+        "frame": _COUNT,
+        "track_id": _TEXT,
     },
     "timeline": {
         **_VIDEO,
@@ -61,6 +64,14 @@ COLUMNS = {
         "readable": _FLAG,
         "outage": _TEXT,
     },
+    "tracks": {**_VIDEO, "track_id": _TEXT, **_SPAN, "confidence": _REAL, "continues": _FLAG},
+    "crossings": {
+        **_VIDEO,
+        **dict.fromkeys(("track_id", "line", "direction"), _TEXT),
+        "time_s": _REAL,
+        "crossed_at": _TIME,
+    },
+    "visits": {**_VIDEO, "track_id": _TEXT, "zone": _TEXT, **_SPAN, "continues": _FLAG},
     "scans": {
         "scan_id": _TEXT,
         "started_at": _TIME,
@@ -91,7 +102,10 @@ COLUMNS = {
 }
 
 # The tables of details, and the column of `videos` that counts their rows.
-ROW_COUNTS = {"events": "event_rows", "detections": "detection_rows", "timeline": "timeline_rows"}
+ROW_COUNTS = {
+    table: f"{table.removesuffix('s')}_rows"
+    for table in ("events", "detections", "timeline", "tracks", "crossings", "visits")
+}
 DATED = ("videos", *ROW_COUNTS)  # these lie in a folder for each `dt`
 
 _BOOKKEEPING = {
@@ -99,6 +113,7 @@ _BOOKKEEPING = {
         "scanned_at": _TIME,
         **dict.fromkeys(ROW_COUNTS.values(), _COUNT),
         **dict.fromkeys(("video_id", "content", "content_sample", "question"), _TEXT),
+        **dict.fromkeys(("places", "inherited"), _TEXT),
         "path_time": _TIME,
         "gone": _FLAG,
         "attempt_id": _TEXT,

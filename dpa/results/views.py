@@ -11,7 +11,11 @@ from dpa.results.schema import COLUMNS, ROW_COUNTS
 # Recorders name files to the whole second, so consecutive files seem to part or overlap a little.
 NAME_JITTER_S = 1.5
 
-PUBLIC_VIEWS = ("videos", "events", "incidents", "detections", "timeline", "outages", "scans")
+PUBLIC_VIEWS = (
+    *("videos", "events", "incidents", "detections", "timeline", "outages"),
+    *("tracks", "crossings", "visits", "scans"),
+)
+ACROSS_DATES = ("incidents", "outages", "tracks", "visits")  # a row may rest on several dates
 
 # An engine that lists the files itself also meets those of unfinished and retired batches.
 _COMMITTED = """(
@@ -78,13 +82,31 @@ GROUP BY {series}, incident"""
 # came from the day before, that day has its events of this date, and this one those of the next.
 _BESIDE_HOME = """\
 SELECT *, CAST(date_add('day', {days}, CAST(dt AS date)) AS varchar) AS home
-FROM {database}gapped_events"""
+FROM {view}"""
 _AT_HOME = """(
   SELECT *, min(dt) OVER (PARTITION BY home, camera, find, incident) AS first_dt,
     bool_or(dt = home) OVER (PARTITION BY home, camera, find, incident) AS is_here
   FROM numbered
 ) AS placed
 WHERE is_here AND (first_dt = home OR dt > home)"""
+
+# A stay is stored in a part for each file that it runs through.
+_STAYS = """\
+SELECT {keys}, coalesce(min_by(uri, started_at), min(uri)) AS uri, {first_s} AS start_s,
+  {first_s} + {length_s} AS end_s, min(started_at) AS started_at, max(ended_at) AS ended_at,
+  {length_s} AS duration_s, {more}{dt} AS dt
+FROM (
+  SELECT *, sum(CASE WHEN continues THEN 0 ELSE 1 END)
+    OVER (PARTITION BY {series} ORDER BY started_at, start_s, continues) AS stay
+  FROM ({parts}) AS parts
+) AS numbered
+GROUP BY {series}, stay{having}"""
+_FIRST_S = "coalesce(min_by(start_s, started_at), min(start_s))"
+_LENGTH_S = """coalesce(
+    date_diff('millisecond', min(started_at), max(ended_at)),
+    round(1e3 * (max(end_s) - min(start_s)))
+  ) / 1e3"""
+_STAY_KEYS = {"tracks": "track_id, camera, find", "visits": 'track_id, camera, find, "zone"'}
 
 # What a scan found and did not finish, and what it was not asked of a class that others were.
 _UNFINISHED = """\
@@ -162,12 +184,16 @@ def view_queries(
 ) -> dict[str, str]:
     """Each view's query, in an order in which they can be created. `database` prefixes names."""
     video_columns = [*COLUMNS["videos"], "scanned_at", "dt", "last_error"]
-    shown_columns = _names([*video_columns, *ROW_COUNTS.values(), "batch_id"])
+    shown_columns = _names([*video_columns, *ROW_COUNTS.values(), "places", "batch_id"])
     every_event = f"SELECT * FROM {database}gapped_events"
     return {
         "shown_attempts": _SHOWN_ATTEMPTS.format(columns=shown_columns, videos=videos),
         "videos": f"SELECT {_names(video_columns)}\nFROM {database}shown_attempts",
-        **{table: _details(table, database) for table in ROW_COUNTS},
+        **{
+            f"parts_of_{table}" if table in _STAY_KEYS else table: _details(table, database)
+            for table in ROW_COUNTS
+        },
+        **{view: _stays(view, f"SELECT * FROM {database}parts_of_{view}") for view in _STAY_KEYS},
         "gapped_events": _details("events", database, "v.merge_gap_s"),
         "incidents": _incidents(every_event, "camera, find", "min_by(dt, place)", "numbered"),
         "unfinished": _UNFINISHED.format(database=database),
@@ -181,16 +207,21 @@ def view_queries(
 
 
 def athena_queries(database: str) -> dict[str, str]:
-    """The same views, but for incidents, which a filter on `dt` must prune too."""
+    """The same views, but for those that join files, which a filter on `dt` must prune too."""
     now = "CAST(current_timestamp AT TIME ZONE 'UTC' AS timestamp)"
     views = view_queries(
         database,
         _COMMITTED.format(database=database, query_start=now),
         "stored_commits WHERE videos > markers",
     )
-    near = "\nUNION ALL\n".join(_BESIDE_HOME.format(days=n, database=database) for n in (-1, 0, 1))
+
+    def near(view: str) -> str:
+        days = (_BESIDE_HOME.format(days=n, view=database + view) for n in (-1, 0, 1))
+        return "\nUNION ALL\n".join(days)
+
     return views | {
-        "incidents": _incidents(near, "home, camera, find", "home", _AT_HOME),
+        **{view: _stays(view, near(f"parts_of_{view}"), is_by_home=True) for view in _STAY_KEYS},
+        "incidents": _incidents(near("gapped_events"), "home, camera, find", "home", _AT_HOME),
         "unpruned_incidents": views["incidents"],
     }
 
@@ -199,6 +230,19 @@ def _incidents(events: str, series: str, dt: str, joined: str) -> str:
     by_time = f"PARTITION BY {series} ORDER BY started_at, uri, start_s"
     return _INCIDENTS.format(
         events=events, series=series, by_time=by_time, jitter=NAME_JITTER_S, dt=dt, joined=joined
+    )
+
+
+def _stays(view: str, parts: str, is_by_home: bool = False) -> str:
+    return _STAYS.format(
+        keys=_STAY_KEYS[view],
+        first_s=_FIRST_S,
+        length_s=_LENGTH_S,
+        more="max(confidence) AS confidence, " if view == "tracks" else "",
+        parts=parts,
+        series=f"home, {_STAY_KEYS[view]}" if is_by_home else _STAY_KEYS[view],
+        dt="home" if is_by_home else "min(dt)",
+        having=" HAVING min(dt) = home" if is_by_home else "",
     )
 
 

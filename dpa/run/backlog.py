@@ -82,6 +82,9 @@ class Backlog:
             filter(period.has_camera, earlier - renamed - set(self.discovery.newest))
         )
         self.warnings = [*self.discovery.warnings, *_stray_thresholds(settings)]
+        cameras = map(settings.camera, {each.camera for each in listed.values()})
+        if not settings.tracks and any(camera.lines or camera.zones for camera in cameras):
+            self.warnings.append("lines and zones are counted only with --tracks")
         self.costs = {
             "discover_s": time.perf_counter() - started,
             "bytes_read": recogniser.bytes_read,

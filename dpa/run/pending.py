@@ -90,7 +90,7 @@ class Comparison:
         if self._question.redo and last.scan_id != self._scan_id:
             return Change(REDO, Step.INDEX)
         if last.question is None:
-            if last.settings_hash != self._hash_of_1_0(recording):
+            if self._question.settings.tracks or last.settings_hash != self._hash_of_1_0(recording):
                 return Change(SETTINGS_CHANGED, Step.INDEX)
         else:
             steps = dict(self._differences(last.question, recording.camera, last.find))
@@ -104,11 +104,11 @@ class Comparison:
 
     def _compare_terms(self, stored: str, camera: str, find: str) -> dict[str, Step]:
         old, new = _stored(stored), self._terms(camera, find)
-        facts = self._question.facts(self._question.settings.camera(camera), find)
+        facts = self._question.facts(camera, find)
         steps = {name: step for name, (step, _) in facts.items()} | {"sampling": Step.INDEX}
-        differing = {
-            name: step for name, step in steps.items() if old.get(name, new[name]) != new[name]
-        }
+        differing = {name: step for name, step in steps.items() if old.get(name) != new[name]}
+        if "tracks" in differing:  # which says it all
+            differing = {n: step for n, step in differing.items() if n not in ("lines", "zones")}
         return differing | ({} if covers(old["budget"], new["budget"]) else {"budget": Step.ASK})
 
     def _hash_of_1_0(self, recording: Recording) -> str:

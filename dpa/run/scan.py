@@ -181,7 +181,9 @@ class Scan:
         if not self._has_worked and not question.is_motion:
             pieces = with_trials(pieces, asking)
         pieces = self._with_memory(question, pieces)
-        if question.can_park and asking:
+        if question.settings.tracks:  # which run on into their neighbours, however they change
+            asking = list(range(len(wave.uris)))
+        if (question.can_park or question.settings.tracks) and asking:
             pieces += witnesses_for(question, History(self._folder), pieces, asking)
 
         pipeline = Pipeline(

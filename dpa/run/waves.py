@@ -85,6 +85,7 @@ def piece_of(recording: Recording, standings: Sequence[Standing] = ()) -> Piece:
         content=next(same, None) or digest(entry.version)[:10],
         filed=[Filed(shown.find, shown.dt, shown.has_result) for shown, _ in standings],
         is_fresh=True,
+        inherited={shown.find: shown.inherited for shown, _ in standings if shown.inherited},
     )
 
 

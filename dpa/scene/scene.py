@@ -25,13 +25,14 @@ class Scene(NamedTuple):
     def blobs(self, picture: np.ndarray, time_s: float) -> list[Blob]:
         """What stands out in an RGB picture. No answer depends on what was asked before."""
         beat()
-        seen, due = (
-            Appearance(picture),
-            [v for v in self.views if v.span_s[0] <= time_s <= v.span_s[1]],
-        )
+        view = self.view_of(seen := Appearance(picture), time_s)
+        return self.blobs_of(seen, time_s, view, view.compare(seen)) if view else []
+
+    def view_of(self, seen: Appearance, time_s: float) -> View | None:
+        due = [view for view in self.views if view.span_s[0] <= time_s <= view.span_s[1]]
         if len(due) > 1:
             due.sort(key=lambda view: seen.glance.apart(view.glance))
-        return self.blobs_of(seen, time_s, due[0], due[0].compare(seen)) if due else []
+        return due[0] if due else None
 
     def blobs_of(self, seen: Appearance, time_s: float, view: View, own: np.ndarray) -> list[Blob]:
         """Likewise, given the picture's own differences from a view."""

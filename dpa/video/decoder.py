@@ -114,6 +114,11 @@ class Display(NamedTuple):
     height: int
     quarter_turns: int  # anticlockwise
 
+    @property
+    def upright(self) -> tuple[int, int]:
+        """The width and height as shown."""
+        return (self.height, self.width) if self.quarter_turns % 2 else (self.width, self.height)
+
     @classmethod
     def of(cls, frame: av.VideoFrame, pixel_aspect: float) -> "Display":
         width = max(1, round(frame.width * min(max(pixel_aspect, 0.125), 8)))

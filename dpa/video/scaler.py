@@ -20,6 +20,7 @@ class Scaler:
         if scale < 1 and min(self._size) >= 64:  # FFmpeg's quick paths want even sizes
             self._size = self._size[0] // 2 * 2, self._size[1] // 2 * 2
         self._turns = display.quarter_turns
+        self.size = self._size[:: -1 if self._turns % 2 else 1]  # upright
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:

@@ -38,6 +38,9 @@ def scan(
     threshold: Annotated[
         float | None, text_option("--threshold", "X", "The lowest score that counts, from 0 to 1.")
     ] = None,
+    tracks: Annotated[
+        bool, typer.Option("--tracks", help="Follow each thing, and count it at lines and zones.")
+    ] = False,
     chain: Annotated[str | None, text_option("--chain", "FILE", "A model from dpa fit.")] = None,
     engine: Annotated[
         str | None, text_option("--engine", "NAME", "auto (default), spark or local.")
@@ -89,6 +92,7 @@ def scan(
             detector=detector,
             model=model,
             threshold=threshold,
+            tracks=tracks or None,
             chain=chain,
             engine=engine,
             workers=workers,
