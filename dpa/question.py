@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dpa.sheet import Replay
 
 ON_EVERY_SAMPLE = ("difference", "mixture")  # cheap features that need an index of their own
-_SURVEY = 2  # raised whenever an index comes to hold other things
+_SURVEY = 3  # raised whenever an index comes to hold other things
 
 
 class Step(IntEnum):

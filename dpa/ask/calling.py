@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import av
@@ -12,18 +12,14 @@ from dpa import heartbeat
 from dpa.ask import close_ups
 from dpa.ask.looks import Look
 from dpa.ask.shipping import received
-from dpa.ask.things import merged
 from dpa.detectors.catalog import load_detector
 from dpa.detectors.counting import checked_boxes
 from dpa.detectors.interface import Box, Frame, UnplacedBox
 from dpa.errors import DetectorError, DpaError
+from dpa.index.product import Index
 from dpa.pieces import Piece
 from dpa.question import Question
-from dpa.scene.blobs import Blob
-from dpa.video.decoder import Display
 from dpa.video.scaler import Scaler
-
-_WORTH_A_CLOSE_UP = 0.25  # a blob's score; the smallest things are the least sure
 
 
 class Shown(NamedTuple):
@@ -32,7 +28,8 @@ class Shown(NamedTuple):
 
 
 class Caller:
-    def __init__(self, question: Question, piece: Piece, display: Display) -> None:
+    def __init__(self, question: Question, piece: Piece, index: Index) -> None:
+        display = index.facts.header.display
         self._question, self._piece, self._spec = question, piece, question.detector
         self._native, pixels = display.upright, self._spec.max_pixels
         if self._spec.canvas:
@@ -44,14 +41,14 @@ class Caller:
             Scaler(display, math.prod(self._native)),
         )
 
-    def shown(self, frame: av.VideoFrame, moving: Callable[[], list[Blob] | None]) -> Shown:
-        whole = self._scale(frame)
+        self._small = None
         if self._spec.is_object_model and close_ups.can_gain(self._native, self._scale.size):
-            areas = merged(b.box for b in moving() or () if b.score >= _WORTH_A_CLOSE_UP)
-            if small := close_ups.small_ones(areas, self._scale.size):
-                return Shown(
-                    *close_ups.montage(self._convert(frame), whole, small, self._spec.canvas)
-                )
+            self._small = close_ups.SmallActivity(index, self._scale.size)
+
+    def shown(self, frame: av.VideoFrame, time_s: float) -> Shown:
+        whole = self._scale(frame)
+        if self._small and (areas := self._small.around(time_s)):
+            return Shown(*close_ups.montage(self._convert(frame), whole, areas, self._spec.canvas))
         return Shown(whole, [])
 
     def looks(self, pictures: Sequence[Shown], times_s: Sequence[float]) -> list[Look]:

@@ -5,20 +5,23 @@ have had padding. So a frame is one call, and its answer is about all of it.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from dpa.ask.looks import Area
-from dpa.ask.things import shared
-from dpa.detectors.interface import Box
+from dpa.ask.things import merged, shared
+from dpa.detectors.interface import Area, Box
+from dpa.index.product import Index
 
 _SMALL = 40  # pixels as shown; models miss much of what is less
+_FAINT = 0.25  # a blob's score; the smallest things are the least sure
+_STANDS_S = 60.0
 _LEAST_GAIN = 1.5  # in resolution, without which a close-up shows nothing new
 _STRIP = 1 / 4  # of the canvas, at least
-_SURROUNDINGS = 2.5  # times the activity's size
+_SURROUNDINGS = 2.0  # times the activity's size
 _MOST_ENLARGED = 2.0
 _PADDING = 114
 
@@ -35,10 +38,25 @@ def can_gain(native: Sequence[int], shown: Sequence[int]) -> bool:
     return native[0] >= _LEAST_GAIN * shown[0]
 
 
-def small_ones(areas: Sequence[Area], shown: Sequence[int]) -> list[Area]:
-    """Largest first."""
-    own = (area for area in areas if max(area[2] * shown[0], area[3] * shown[1]) < _SMALL)
-    return sorted(own, key=lambda area: -area[2] * area[3])
+class SmallActivity:
+    """Where the survey saw small things. It is the same for every question, so looks are shared."""
+
+    def __init__(self, index: Index, shown: Sequence[int]) -> None:
+        self._areas: dict[float, list[Area]] = {}
+        for packet, blobs in index.facts.activity.items():
+            moving = merged(blob.box for blob in blobs or () if blob.score >= _FAINT)
+            specks = index.facts.specks.get(packet, [])
+            every = moving + [one for one in specks if not any(shared(one, big) for big in moving)]
+            if small := [area for area in every if max(np.multiply(area[2:], shown)) < _SMALL]:
+                time_s = float(index.packets.packets["time_s"][packet])
+                self._areas[time_s] = sorted(small, key=lambda area: -area[2] * area[3])
+        self._times_s = sorted(self._areas)
+
+    def around(self, time_s: float) -> list[Area]:
+        """Those of the nearest pictures before and after: a thing may have stopped there."""
+        place = bisect_left(self._times_s, time_s)
+        near = sorted(self._times_s[max(place - 1, 0) : place + 1], key=lambda t: abs(t - time_s))
+        return [area for t in near if abs(t - time_s) <= _STANDS_S for area in self._areas[t]]
 
 
 def montage(
@@ -57,15 +75,17 @@ def montage(
     tiles = [Tile((0, 0, 1, 1), (0, 0, int(fitted[0]), int(fitted[1])))]
 
     depth, length = int(size[below] - fitted[below]), int(size[1 - below])
-    count = min(len(small), max(1, round(2 * length / depth)))
-    room = np.roll([length // count, min(depth, 2 * length // count)], 1 - below)
-    for area in small:
-        if len(tiles) > count or any(_holds(tile.area, area) for tile in tiles[1:]):
-            continue
-        window, (x, y, w, h) = _window(area, room, picture.shape[1::-1])
-        left, top = np.roll(
-            [(len(tiles) - 1) * (length // count), fitted[below]], 1 - below
-        ).tolist()
+    windows: list[tuple[Area, Pixels]] = []
+    for count in range(1, max(2, round(2 * length / depth)) + 1):  # as few as hold them all
+        room = np.roll([length // count, min(depth, 2 * length // count)], 1 - below)
+        windows.clear()
+        for area in small:
+            if not any(_holds(window, area) for window, _ in windows):
+                windows.append(_window(area, room, picture.shape[1::-1]))
+        if len(windows) <= count:
+            break
+    for number, (window, (x, y, w, h)) in enumerate(windows[:count]):
+        left, top = np.roll([number * (length // count), fitted[below]], 1 - below).tolist()
         way = cv2.INTER_AREA if w > room[0] else cv2.INTER_CUBIC
         crop = cv2.resize(picture[y : y + h, x : x + w], room.tolist(), interpolation=way)
         image[top : top + room[1], left : left + room[0]] = crop
@@ -106,7 +126,8 @@ def _window(area: Area, room: np.ndarray, native: Sequence[int]) -> tuple[Area, 
 def _holds(window: Area, area: Area) -> bool:
     """With room to spare, so that the thing is not cut."""
     x, y, w, h = area
-    return math.isclose(shared(window, (x - w / 4, y - h / 4, 1.5 * w, 1.5 * h)), 2.25 * w * h)
+    wider = x - w / 4, y - h / 4, 1.5 * w, 1.5 * h
+    return math.isclose(shared(window, wider), shared((0, 0, 1, 1), wider))
 
 
 def _is_same(a: Box, b: Box) -> bool:

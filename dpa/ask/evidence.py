@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from dpa.ask.looks import Area, Look, Plan, Round
+from dpa.ask.looks import Look, Plan, Round
 from dpa.chain.track import Track
 from dpa.detectors.counting import clipped, keep_boxes, region_mask
-from dpa.detectors.interface import Box, UnplacedBox
+from dpa.detectors.interface import Area, Box, UnplacedBox
 from dpa.dossier import Dossier
 from dpa.index.keeping import load_index
 from dpa.index.product import Index
@@ -97,6 +97,11 @@ class Evidence:
         rows, columns = slice(int(y * height), int((y + h) * height) + 1), int(x * width)
         return bool(self._region[rows, columns : int((x + w) * width) + 1].any())
 
+    def specks(self, packet: int) -> list[Area]:
+        """Those in the camera's regions, if this detector gets close-ups."""
+        every = self.index.facts.specks if self.question.detector.is_object_model else {}
+        return list(filter(self.touches_watched, every.get(packet, ())))
+
     def _counted(self, look: Look) -> list[Box]:
         boxes = [
             *look.boxes,
@@ -130,7 +135,8 @@ class Evidence:
                     self.question.detector.threshold,
                 )
             ]
-        return max((blob.area for blob in blobs), default=0.0)
+        areas = *(blob.area for blob in blobs), *(w * h for _, _, w, h in self.specks(packet))
+        return max(areas, default=0.0)
 
     def _samples(self, used: Iterable[int]) -> tuple[np.ndarray, Sheet]:
         """Each sample's frame, and an empty sheet.

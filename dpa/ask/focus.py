@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from dpa.ask.evidence import Evidence
-from dpa.ask.looks import Area, Focus
+from dpa.ask.looks import Focus
 from dpa.ask.showing import Footage
 from dpa.attention.focus import find_focus
 from dpa.detectors.counting import region_mask
-from dpa.detectors.interface import Box
+from dpa.detectors.interface import Area, Box
 from dpa.pieces import timed
 from dpa.sheet import Sighting
 

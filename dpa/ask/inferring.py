@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dpa.ask.evidence import Evidence
-from dpa.ask.looks import Area
 from dpa.ask.things import Thing, boxes_on, carried, merged, partner, things_in
 from dpa.detectors.counting import clipped, keep_boxes
-from dpa.detectors.interface import Box
+from dpa.detectors.interface import Area, Box
 from dpa.scene.blobs import Blob
 from dpa.settings import CameraSettings
 
-_REACH_S = 8.0  # for which one look vouches for its thing
+_REACH_S = 12.0  # for which one look vouches for its thing
 LONGEST_SPAN_S = 75.0  # between two looks that agree; patrols are a minute apart
 
 
@@ -58,6 +57,7 @@ class Inference:
         found = {}
         for sample in self.surveyed:
             kinds = [self._boxes(thing, sample, thing[sample]) for thing in self.things[sample]]
+            kinds += [None for _ in self._evidence.specks(self._evidence.packets[sample])]
             if (boxes := self._decided(sample, kinds)) is not None:
                 found[sample] = boxes
             # A model that falters on one view of a thing does not end its event.

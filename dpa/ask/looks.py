@@ -7,12 +7,10 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from dpa.chain.model import ChainModel
-from dpa.detectors.interface import Box
+from dpa.detectors.interface import Area, Box
 from dpa.detectors.stationary import Parked
 from dpa.errors import StorageError
 from dpa.scene.blobs import Blob
-
-Area = tuple[float, float, float, float]  # x, y, w, h as fractions of the picture
 
 
 class Look(BaseModel):

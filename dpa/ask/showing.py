@@ -1,7 +1,7 @@
 """A piece's video, open for questions: fetch a sample's frame and show it to the detector."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, groupby, islice
 
 import av
@@ -123,7 +123,10 @@ class Footage:
 
     def motion(self, sample: int) -> list[Blob] | None:
         """What moves at a sample, on another detector's behalf. None if its frame is damaged."""
-        return self._motion_in(int(self.evidence.frames[sample]))
+        packet, known = int(self.evidence.packets[sample]), self.evidence.motion
+        if packet not in known and (blobs := self._blobs(self.evidence.frames[sample])) is not None:
+            known[packet] = self.round.motion[packet] = blobs
+        return known.get(packet)
 
     def colours(self, sightings: Sequence[Sighting]) -> dict[Sighting, str]:
         """Of those whose frames can be decoded."""
@@ -155,12 +158,6 @@ class Footage:
             for picture in self.pictures([frame]).values():
                 blobs = self._scene.blobs(picture, float(self._index.times_s[frame]))
         return blobs
-
-    def _motion_in(self, frame: int) -> list[Blob] | None:
-        packet, known = int(self._index.packet_of[frame]), self.evidence.motion
-        if packet not in known and (blobs := self._blobs(frame)) is not None:
-            known[packet] = self.round.motion[packet] = blobs
-        return known.get(packet)
 
     def _of_motion(self, frames: list[int]) -> Iterator[tuple[int, Look]]:
         self.pictures(frame for frame in frames if self._surveyed_blobs(frame) is None)
@@ -194,11 +191,11 @@ class Footage:
         for number, frame in chain(at_hand.items(), decoded):
             if frame is not None:
                 self._keep(number, frame)
-                yield number, self._caller.shown(frame, partial(self._motion_in, number))
+                yield number, self._caller.shown(frame, self._index.times_s[number])
 
     @cached_property
     def _caller(self) -> Caller:
-        return Caller(self._question, self.evidence.piece, self._index.header.display)
+        return Caller(self._question, self.evidence.piece, self.evidence.index)
 
     @cached_property
     def _scene(self) -> Scene:

@@ -5,8 +5,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from dpa.ask.looks import Area
-from dpa.detectors.interface import Box
+from dpa.detectors.interface import Area, Box
 from dpa.scene.scene import STRIDE
 from dpa.scene.travel import SAME_THING
 

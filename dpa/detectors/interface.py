@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+Area = tuple[float, float, float, float]  # x, y, w, h as fractions of the picture
+
 
 class Frame(NamedTuple):
     """One picture as displayed: upright, with square pixels."""

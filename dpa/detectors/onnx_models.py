@@ -1,6 +1,7 @@
 """Object detectors in ONNX files, through onnxruntime."""
 
 import ast
+import math
 import os
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -16,7 +17,7 @@ from dpa.detectors.onnx_layouts import Layout, read_boxes, recognise
 from dpa.detectors.spec import DetectorSpec, fingerprint, first_line, require_classes
 from dpa.errors import UsageError
 
-_THRESHOLD = 0.5
+_THRESHOLD, _YOLOX_THRESHOLD = 0.5, 0.6  # YOLOX gives posts and bins up to about a half
 _USUAL_SIDE = 640  # for a model that takes any size and names none
 _PADDING = 114
 _DUPLICATE_IOU = 0.5
@@ -34,9 +35,12 @@ def prepare(path: Path, find: Sequence[str], labels: tuple[str, ...]) -> Detecto
     model = OnnxDetector(path, labels, 1.0, 1, use_gpu=False)
     require_classes(find, model.names, path.name)
     identity = fingerprint(f"onnx {model.names}", [path])
-    pixels = model.size[0] * model.size[1]
+    pixels, threshold = (
+        math.prod(model.size),
+        _YOLOX_THRESHOLD if model.layout.is_yolox else _THRESHOLD,
+    )
     return DetectorSpec(
-        "onnx", str(path), identity, pixels, _THRESHOLD, canvas=model.size, labels=labels
+        "onnx", str(path), identity, pixels, threshold, canvas=model.size, labels=labels
     )
 
 
@@ -59,7 +63,7 @@ class OnnxDetector:
             raise UsageError(
                 f"{path.name} is not a YOLOX, YOLOv5 or YOLOv8-style detector: {self._shapes}"
             )
-        self._layout, classes = found
+        self.layout, classes = found
         if not self.names and classes == len(COCO_CLASSES):
             self.names = list(COCO_CLASSES)
         if len(self.names) != classes:
@@ -81,16 +85,16 @@ class OnnxDetector:
     def _boxes(self, image: np.ndarray) -> list[Box]:
         shape = np.array(image.shape[1::-1])
         fitted = np.maximum(np.rint(shape * min(self.size / shape)), 1).astype(int)
-        left, top = corner = (0, 0) if self._layout.is_yolox else (self.size - fitted) // 2
+        left, top = corner = (0, 0) if self.layout.is_yolox else (self.size - fitted) // 2
         canvas = np.full((*self.size[::-1], 3), _PADDING, np.uint8)
         canvas[top : top + fitted[1], left : left + fitted[0]] = cv2.resize(image, fitted.tolist())
         planes = canvas.transpose(2, 0, 1)
-        output = self._run(planes[::-1] if self._layout.is_yolox else planes / np.float32(255))
+        output = self._run(planes[::-1] if self.layout.is_yolox else planes / np.float32(255))
         boxes, scores, classes = read_boxes(
-            output.astype("f4"), self._layout, self.size, self._floor
+            output.astype("f4"), self.layout, self.size, self._floor
         )
         kept: Any = np.argsort(-scores)
-        if self._layout != Layout.END_TO_END:
+        if self.layout != Layout.END_TO_END:
             kept = cv2.dnn.NMSBoxesBatched(boxes, scores, classes, 0, _DUPLICATE_IOU)  # type: ignore[arg-type]
         # A box may reach far into the padding.
         first = ((boxes[:, :2] - corner) / fitted).clip(0, 1)

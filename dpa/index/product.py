@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel
 
+from dpa.detectors.interface import Area
 from dpa.errors import StorageError
 from dpa.scene.appearance import Appearance
 from dpa.scene.blobs import Blob
@@ -35,6 +36,7 @@ class Facts(BaseModel):
     outages: list[Outage]
     # For each surveyed packet what stands out, before any region or threshold; None if unknown.
     activity: dict[int, list[Blob] | None]
+    specks: dict[int, list[Area]] = {}  # likewise, what is too small for that
     picture_size: tuple[int, int]  # the height and width at which that was seen
     scene: str  # the name of its file
     scene_id: str  # which is also the identity of its motion detector

@@ -13,6 +13,7 @@ from dpa.dossier import Dossier
 from dpa.heartbeat import beat
 from dpa.identity import digest, sample_content
 from dpa.index.product import Facts, Index, scene_to_bytes, views_from_bytes
+from dpa.index.specks import Specks
 from dpa.pieces import Piece
 from dpa.question import Question
 from dpa.scene.blobs import Blob
@@ -32,7 +33,6 @@ from dpa.video.sweep import sweep
 
 _LONGEST_WHOLE = 1.5  # times part_s
 _SCENE_PIXELS = 320 * 240
-_MOST_SHRUNK = 1920 * 1080 / _SCENE_PIXELS  # in a larger picture, a distant walker would vanish
 _STEP_S, _BESIDE_S = 1 / 6, 2.0  # steps that optical flow can follow, until a sway has turned
 
 
@@ -67,6 +67,7 @@ def survey(question: Question, piece: Piece, reader: RangeReader) -> Surveyed:
         losses=losses,
         outages=found,
         activity=viewer.activity,
+        specks=viewer.specks.found() if viewer.specks else {},
         picture_size=viewer.size,
         scene=dossier.name("scene", scene_id, "npz"),
         scene_id=scene_id,
@@ -81,7 +82,7 @@ def scene_pixels(display: Display) -> int:
     """A panorama keeps the height of an ordinary picture, so that its walkers keep their size."""
     short, long = sorted((display.width, display.height))
     widened = min(long / short * 9 / 16, 3) if long > 2 * short else 1
-    return round(max(_SCENE_PIXELS * widened, short * long / _MOST_SHRUNK))
+    return round(_SCENE_PIXELS * widened)
 
 
 def surveyed_frames(packets: PacketIndex, seen: list[int]) -> np.ndarray:
@@ -100,6 +101,7 @@ class _Viewer:
         self.feature = ON_EVERY_SAMPLE[name]() if (name := question.dense_feature) else None
         self.pictures = Shelf()
         self.activity: dict[int, list[Blob] | None] = {}
+        self.specks: Specks | None = None
         self.size = 1, 1
 
     def see(self, packet: int, frame: av.VideoFrame, display: Display) -> None:
@@ -108,6 +110,9 @@ class _Viewer:
         self.activity[packet] = self.feature(picture) if self.feature else None
         self.pictures[packet] = picture
         self.size = picture.shape[:2]
+        if not self.feature:
+            self.specks = self.specks or Specks(display)
+            self.specks.see(packet, frame)
 
     def learn(self, video: Video, lent: list[View]) -> Scene:
         index = video.index

@@ -50,8 +50,11 @@ def choose_anchors(track: Track, allowance: int | None, settings: Settings) -> n
     samples = int(track.readable.sum())
     leads = _leads(track, settings)
     if allowance is None:
-        patrols = patrol(track, _PATROL_EVERY_S * settings.sample_rate, rng.random())
-        return np.union1d(leads, patrols)
+        every = _PATROL_EVERY_S * settings.sample_rate
+        patrols = patrol(track, every, rng.random())
+        # A lead shows the whole picture too, so it serves as a patrol that is due about then.
+        is_due = np.abs(patrols[:, None] - leads).min(axis=1, initial=len(track.cheap)) > every / 4
+        return np.union1d(leads, patrols[is_due | (not len(leads))])
     if not allowance or not samples:
         return np.empty(0, int)
     spacing = samples / allowance / event_samples(settings)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from dpa.detectors.interface import Box
+from dpa.detectors.interface import Area, Box
 from dpa.errors import StorageError, VideoError
 from dpa.review.clips import Clip, write_clip
 from dpa.review.folder import media_names
-from dpa.review.pictures import Area, close_crop, encoded, marked
+from dpa.review.pictures import close_crop, encoded, marked
 from dpa.settings import S3Settings
 from dpa.storage.stores import store_for
 from dpa.video.access import Video, open_video

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from dpa.detectors.interface import Box
-
-Area = tuple[float, float, float, float]  # x, y, w, h as fractions of the picture
+from dpa.detectors.interface import Area, Box
 
 _PICTURE_PIXELS = 800 * 450
 _CROP_PIXELS = 480 * 480
