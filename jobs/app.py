@@ -5,8 +5,8 @@ from importlib import import_module
 import typer
 
 _COMMANDS = (
-    *("scan", "events", "query", "report", "regions", "attend"),
-    *("evaluate", "fit", "athena", "compact", "forget"),
+    *("scan", "events", "counts", "query", "report", "export", "regions"),
+    *("attend", "evaluate", "fit", "athena", "compact", "forget"),
 )
 
 

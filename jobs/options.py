@@ -34,4 +34,4 @@ Until = Annotated[
 Hours = Annotated[
     str | None, text_option("--hours", "RANGE", "Only these hours, like 22:00-06:00.")
 ]
-Tz = Annotated[str | None, text_option("--tz", "ZONE", "The zone of --since, --until and --hours.")]
+Tz = Annotated[str | None, text_option("--tz", "ZONE", "The zone of the filters' times.")]

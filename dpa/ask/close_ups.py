@@ -21,8 +21,8 @@ _FAINT = 0.25  # a blob's score; the smallest things are the least sure
 _STANDS_S = 60.0
 _LEAST_GAIN = 1.5  # in resolution, without which a close-up shows nothing new
 _STRIP = 1 / 4  # of the canvas, at least
-_SURROUNDINGS = 2.0  # times the activity's size
-_MOST_ENLARGED = 2.0
+_SURROUNDINGS = 2.5  # times the activity's size
+_MOST_ENLARGED = 1.5
 _PADDING = 114
 
 Pixels = tuple[int, int, int, int]  # x, y, w, h

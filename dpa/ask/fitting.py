@@ -107,7 +107,7 @@ def _near_misses(
     """For each piece, whether an anchor around its time found something where nothing moved."""
     starts_s = _starts_s(pieces, sheets)
     misses_s = sorted(
-        start_s + sheet.times_s[sample]
+        start_s + float(sheet.times_s[sample])
         for number, (start_s, sheet) in enumerate(zip(starts_s, sheets, strict=True))
         for sample in sheet.anchors & sheet.boxes.keys()
         if sheet.track.cheap[sample] == 0 and sheet.counted(sample, parked.get(number, ()))

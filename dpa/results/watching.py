@@ -25,15 +25,15 @@ SELECT camera, find, uri, has_length, lead(from_us) OVER by_time - to_us AS gap_
 FROM files WINDOW by_time AS (PARTITION BY camera, find ORDER BY files.from_us, uri)
 """
 
+_SPANS = """
+CREATE OR REPLACE TEMP VIEW spans AS
+SELECT camera, find, uri, if(has_length, 'recorded', 'failed') AS kind, from_us, to_us FROM recorded
+UNION ALL
+SELECT r.camera, r.find, uri, kind, greatest(epoch_us(started_at), from_us), epoch_us(ended_at)
+FROM lost JOIN recorded AS r USING (uri) WHERE has_length
+"""
+
 _SECONDS = """
-WITH spans AS (
-  SELECT camera, find, CASE WHEN has_length THEN 'recorded' ELSE 'failed' END AS kind,
-    from_us, to_us
-  FROM recorded
-  UNION ALL
-  SELECT r.camera, r.find, o.kind, greatest(epoch_us(o.started_at), r.from_us), epoch_us(o.ended_at)
-  FROM lost AS o JOIN recorded AS r USING (uri) WHERE has_length
-)
 SELECT camera, find, kind, sum(least(to_us, closes_us) - greatest(from_us, opens_us)) / 1e6
 FROM spans JOIN windows ON to_us > opens_us AND from_us < closes_us
 WHERE to_us > from_us GROUP BY ALL
@@ -91,7 +91,7 @@ def watch(connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[
     connection.execute(
         f"CREATE OR REPLACE TEMP TABLE lost AS FROM unseen WHERE {one_of('dt', dates or [''])}"
     )
-    connection.execute(_RECORDED.format(find=lane))
+    connection.execute(f"{_RECORDED.format(find=lane)}; {_SPANS}")
     span = _span(period, *rows(_EXTENT.format(named=named))[0])
     windows = period.windows(*span) if span else []
     set_windows(connection, windows)

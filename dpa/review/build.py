@@ -66,13 +66,25 @@ def _source_jobs(
     """One job for each file as it was scanned: its classes may date from different versions."""
     versions = {(video.uri, video.find): video.content_version for video in content.footage}
     subjects = defaultdict(list)
-    for event in content.events.to_pylist():
+    events = content.events.to_pylist()
+    # The newest, as its video is the likeliest to be there, and of the camera's present view.
+    last = {(event["camera"], event["find"]): event["number"] for event in events}
+    paths = {last[lane]: own.paths for lane, own in content.charts.items() if lane in last}
+    for event in events:
         uri, number, start_s, end_s = (event[key] for key in ("uri", "number", "start_s", "end_s"))
         best_s = (start_s + end_s) / 2 if event["best_s"] is None else event["best_s"]
         focus = event["focus_x"], event["focus_y"], event["focus_w"], event["focus_h"]
         boxes = content.boxes.get(number, [])
         subjects[uri, versions[uri, event["find"]]].append(
-            Subject(number, start_s, end_s, best_s, None if None in focus else focus, boxes)
+            Subject(
+                number,
+                start_s,
+                end_s,
+                best_s,
+                None if None in focus else focus,
+                boxes,
+                paths.get(number),
+            )
         )
     padding_s = settings.clip_padding_s if clips else None
     return [

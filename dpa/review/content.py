@@ -11,8 +11,9 @@ import pyarrow as pa
 from dpa.archive.period import Period
 from dpa.detectors.interface import Box
 from dpa.results.selection import named, select
-from dpa.results.text import literal
+from dpa.results.text import one_of
 from dpa.results.watched import Watched
+from dpa.review.charts import Charted, read_charts
 from dpa.review.footage import Footage, read_footage
 
 Row = dict[str, Any]
@@ -77,6 +78,7 @@ class Content:
     costs: Row
     scans: list[Row]
     watched: Watched
+    charts: dict[tuple[str, str], Charted]  # by camera and class, for those with tracks
 
 
 def read_content(
@@ -85,6 +87,7 @@ def read_content(
     def rows(sql: str) -> list[Row]:
         return connection.sql(sql).to_arrow_table().to_pylist()
 
+    charts = read_charts(connection, period, find)
     watched = select(connection, period, find)
     connection.execute(_EVENTS)
     # Naming the dates keeps the files of the others unopened.
@@ -92,7 +95,7 @@ def read_content(
     for table in ("detections", "timeline"):
         connection.execute(
             f"CREATE TEMP VIEW report_{table} AS FROM {table} SEMI JOIN selected_videos "
-            f"USING (uri, find) WHERE dt IN ({', '.join(map(literal, dates))})"
+            f"USING (uri, find) WHERE {one_of('dt', dates)}"
         )
     boxes = defaultdict(list)
     for number, *box in connection.sql(_BOXES).fetchall():
@@ -108,4 +111,5 @@ def read_content(
         rows(_COSTS)[0],
         rows(_SCANS),
         watched,
+        charts,
     )

@@ -15,13 +15,13 @@ PAGE = "index.html"
 _SIGNATURE = b'<meta name="generator" content="dpa report">'
 _MEDIA_FOLDER = re.compile(r"dpa-media-[0-9a-f]{12}")
 _CLIPS, _MARKER = "clips", ".dpa-report"  # a scan skips the clips beside this marker
-_MEDIA_FILE = re.compile(rf"event-\d{{6,}}(\.jpg|-close\.jpg|\.mp4)|{re.escape(_MARKER)}")
+_MEDIA_FILE = re.compile(rf"event-\d{{6,}}((-close|-paths)?\.jpg|\.mp4)|{re.escape(_MARKER)}")
 
 
-def media_names(number: int) -> tuple[str, str, str]:
-    """An event's picture, close crop and clip. No user's text goes into a path."""
+def media_names(number: int) -> tuple[str, str, str, str]:
+    """An event's picture, close crop, clip and paths. No user's text goes into a path."""
     stem = f"event-{number:06d}"
-    return f"{stem}.jpg", f"{stem}-close.jpg", f"{_CLIPS}/{stem}.mp4"
+    return f"{stem}.jpg", f"{stem}-close.jpg", f"{_CLIPS}/{stem}.mp4", f"{stem}-paths.jpg"
 
 
 class ReportFolder:

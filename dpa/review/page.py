@@ -43,7 +43,7 @@ def render_page(
         trim_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"counted": counted, "duration": duration, "local_time": local_time}
+    environment.filters |= {own.__name__: own for own in (counted, duration, local_time, percent)}
     header, *records = _csv_records(content)
     data = {
         "zone": str(zone),
@@ -62,6 +62,12 @@ def render_page(
         written=datetime.now(UTC).timestamp(),
         totals=_totals(content.footage),
         watched="unknown" if content.watched.share is None else percent(content.watched.share),
+        charts=content.charts,
+        path_pictures={
+            (event["camera"], event["find"]): f"{media_folder}/{media_names(event['number'])[3]}"
+            for event in content.events.select(["number", "camera", "find"]).to_pylist()
+            if media[event["number"]].has_paths
+        },
         costs=content.costs,
         scans=content.scans,
         warnings=warnings,
@@ -94,7 +100,7 @@ def _events(
     events = []
     for row, record in zip(rows.to_pylist(), records, strict=True):
         made = media[row["number"]]
-        picture, crop, clip = (f"{media_folder}/{name}" for name in media_names(row["number"]))
+        picture, crop, clip, _ = (f"{media_folder}/{name}" for name in media_names(row["number"]))
         notes = made.problems
         if made.clip and made.clip.damaged_frames:
             notes = [*notes, f"the clip lacks {counted(made.clip.damaged_frames, 'damaged frame')}"]

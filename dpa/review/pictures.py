@@ -8,7 +8,7 @@ import numpy as np
 
 from dpa.detectors.interface import Area, Box
 
-_PICTURE_PIXELS = 800 * 450
+PICTURE_PIXELS = 800 * 450
 _CROP_PIXELS = 480 * 480
 _CROP_MARGIN = 1.3
 _SMALLEST_CROP = 48
@@ -18,7 +18,7 @@ YELLOW, WHITE, BLACK = (255, 214, 0), (255, 255, 255), (16, 16, 16)
 
 def marked(picture: np.ndarray, boxes: Sequence[Box], focus: Area | None) -> np.ndarray:
     """A smaller copy, with a yellow frame on each box and white corners round the focus."""
-    small = _shrunk(picture, _PICTURE_PIXELS).copy()
+    small = shrunk(picture, PICTURE_PIXELS).copy()
     height, width = small.shape[:2]
     stroke = max(1, round(max(width, height) / 240))
     for box in boxes:
@@ -48,7 +48,7 @@ def close_crop(picture: np.ndarray, area: Area) -> np.ndarray:
         start = max(0, min(round(centre * length - side / 2), length - side))
         return slice(start, start + side)
 
-    return _shrunk(picture[window(y + h / 2, height), window(x + w / 2, width)], _CROP_PIXELS)
+    return shrunk(picture[window(y + h / 2, height), window(x + w / 2, width)], _CROP_PIXELS)
 
 
 def encoded(picture: np.ndarray, suffix: str = ".jpg") -> bytes:
@@ -84,7 +84,7 @@ def _corners(area: Area, width: int, height: int, margin: int = 0) -> np.ndarray
     return corners.round().clip(1, (width - 2, height - 2)).astype(int)
 
 
-def _shrunk(picture: np.ndarray, max_pixels: int) -> np.ndarray:
+def shrunk(picture: np.ndarray, max_pixels: int) -> np.ndarray:
     height, width = picture.shape[:2]
     scale = math.sqrt(max_pixels / (width * height))
     if scale >= 1:

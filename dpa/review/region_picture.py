@@ -1,10 +1,11 @@
-"""A camera's picture with its regions and a grid to read coordinates from."""
+"""A camera's picture with its regions, lines and zones, and a grid to read coordinates from."""
 
 import cv2
 import numpy as np
 
 from dpa.detectors.counting import region_mask
 from dpa.review.pictures import BLACK, WHITE, YELLOW, caption, outline
+from dpa.review.places import draw_places
 from dpa.settings import CameraSettings
 
 LONGEST_SIDE = 1280
@@ -32,6 +33,7 @@ def draw_regions(picture: np.ndarray, camera: CameraSettings) -> np.ndarray:
             outline(sheet, [corners], colour, 2, closed=True)
             left, top = corners[corners.sum(axis=1).argmin()]
             caption(sheet, f"{kind} {number}", left + 4, top + 26, colour)
+    draw_places(sheet[MARGIN:-MARGIN, MARGIN:-MARGIN], camera.lines, camera.zones)
     return sheet
 
 

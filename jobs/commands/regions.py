@@ -19,7 +19,7 @@ def regions(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Draw a camera's picture with its regions and a coordinate grid."""
+    """Draw a camera's picture with its regions, lines, zones and a coordinate grid."""
     import numpy as np
 
     from dpa.archive.names import read_name
@@ -59,4 +59,6 @@ def regions(
         known = ", ".join(settings.cameras)
         typer.echo(f"warning: the settings name {known}, but not {name.camera}", err=True)
     drawn = f"{len(camera.include)} include and {counted(len(camera.exclude), 'exclude region')}"
+    if camera.lines or camera.zones:
+        drawn += f", {counted(len(camera.lines), 'line')} and {counted(len(camera.zones), 'zone')}"
     typer.echo(f"Camera {name.camera} has {drawn}: see {out}", err=True)

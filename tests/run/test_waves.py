@@ -25,10 +25,12 @@ def files(sizes, cameras=1, length_s=10):
 def test_a_stretch_is_about_part_s_of_one_cameras_consecutive_files():
     pieces = into_tasks(files([2 * MB] * 9600, cameras=4), part_s=1200, cores=2)
     assert len(pieces) == 9600
-    for number in {piece.stretch for piece in pieces}:
+    count = len({piece.stretch for piece in pieces})
+    for number in range(count):
         own = [piece for piece in pieces if piece.stretch == number]
         assert len({piece.camera for piece in own}) == 1
-        assert [piece.recorded_s - own[0].recorded_s for piece in own] == list(range(0, 1200, 10))
+        length_s = 1200 if number < count - 8 else 600  # the last two of each core are halved
+        assert [p.recorded_s - own[0].recorded_s for p in own] == list(range(0, length_s, 10))
     assert 8 <= len({piece.task for piece in pieces}) <= 30
     assert max(Counter(piece.shard for piece in pieces).values()) <= 250
 

@@ -23,6 +23,7 @@ function refresh() {
   byId("caveat").textContent = filters.caveats().join(" ");
   dated?.show(filters.since, filters.until);
   undated?.paint();
+  for (const panel of document.querySelectorAll(".counts")) panel.hidden = !filters.hasLane(panel.dataset);
 }
 
 if (dated) byId("period").textContent = `${report.dated.span.map(clockText).join(" to ")} · `;
