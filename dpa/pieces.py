@@ -66,6 +66,7 @@ class Piece:
     stale: list[str] = field(default_factory=list)
 
     samples: int = 0
+    share: float = 1.0  # of its camera's samples in the wave
     stored_looks: int = 0
     bid: list[float] = field(default_factory=list)
     following: float = 0.0  # the calls that its tracks are expected to need

@@ -61,7 +61,7 @@ def _anchored(question: Question, piece: Piece, inquiry: Inquiry) -> Piece:
     planner, sheet = planner_for(question.settings), inquiry.sheet
     if question.settings.budget:  # the allowance is for new frames
         unseen = sheet.track.readable & ~np.isin(np.arange(len(sheet.times_s)), list(sheet.boxes))
-        samples = planner.anchors(replace(sheet.track, readable=unseen), piece.grant)
+        samples = planner.anchors(replace(sheet.track, readable=unseen), piece.grant, piece.share)
     else:
         samples = planner.anchors(sheet.track, None)
     done = inquiry.anchor(samples)

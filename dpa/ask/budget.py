@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dpa.pieces import Piece
+from dpa.pieces import Piece, added
 from dpa.planners import planner_for
 from dpa.planners.shares import whole_shares
 from dpa.question import Question, unspent
@@ -26,8 +26,9 @@ def share(question: Question, pieces: list[Piece]) -> list[Piece]:
     grants = whole_shares((planner.share_anchors(bids, whole) - stored).clip(0), left)
     rest = left - int(grants.sum())
     purses = grants + whole_shares(rest * samples / samples.sum(), rest)
+    by_camera = added(*({piece.camera: piece.samples} for piece in pieces))
     first, *others = (
-        replace(piece, grant=grant, purse=purse)
+        replace(piece, grant=grant, purse=purse, share=piece.samples / by_camera[piece.camera])
         for piece, grant, purse in zip(pieces, grants.tolist(), purses.tolist(), strict=True)
     )
     return [

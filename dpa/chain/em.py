@@ -20,6 +20,8 @@ _TOLERANCE = 0.01  # nats
 _ERRATIC = 0.06  # below this error rate, flickers are taken to be real
 _ERRING = (0.1, 0.9)  # the prior of a detector that is suspected
 _PROOF = 4.0  # nats
+_CALM = 3  # answers on each side that agree
+_POOLING = 20  # answers that the other state's calm is worth
 _LEAST = 1e-7
 # However clean the answers were, the next may be wrong. At 0.5 the states would swap meaning.
 _FALSE_ALARMS, _HITS = (0.0005, 0.45), (0.55, 0.998)
@@ -47,17 +49,35 @@ def fit_em(evidence: Evidence, prior: ChainModel, sample_rate: float) -> Fit:
     if not _is_erratic(doubting.model) or doubting.objective < trusting.objective + _PROOF:
         return trusting
 
-    # Errors alone cannot part neighbours more often than they were seen to part.
-    detector = Tables.of(doubting.model).detector
-    false_alarm, hit = detector[0]
-    present = np.clip((first.mean() - false_alarm) / (hit - false_alarm), 0, 1)
-    excess = errors_part(detector[0], present) / np.mean(first != second)
-    if excess <= 1:
-        return doubting
-    tamed = Tables.of(prior)._replace(detector=[0, 1] + (detector - [0, 1]) / excess)
+    # That fit takes flicker and brief events for errors too. Errors can neither break calm runs
+    # nor part neighbours more often than was seen, less the partings that the chain explains.
+    rise, fall = doubting.model.switch[Context.PLAIN]
+    present, rates = first.mean(), _errors_in_calm(evidence.answers.value)
+    parted = np.mean(first != second) - 2 * rise * fall / (rise + fall)
+    for _ in range(3):
+        rates *= min(max(parted, _LEAST) / errors_part((rates[0], 1 - rates[1]), present), 1)
+    if rates.max() <= _ERRATIC:
+        return trusting
+    tamed = Tables.of(prior)._replace(detector=np.tile([rates[0], 1 - rates[1]], (3, 1)))
     return Fit(
         _climb(evidence, _bounded(tamed).model(**dict(prior)), held).model, doubting.objective
     )
+
+
+def _errors_in_calm(answers: np.ndarray) -> np.ndarray:
+    """For each state, about the most that can be wrong: how often an answer breaks a run of it.
+
+    Errors strike everywhere. Flicker keeps to the moments when something is barely in view.
+    """
+    if len(answers) <= 2 * _CALM:
+        return np.full(2, 1 / 2)
+    middles = answers[_CALM:-_CALM]
+    around = np.convolve(answers, np.ones(2 * _CALM + 1), "valid") - middles
+    said = [middles[around == 2 * _CALM * state] != state for state in (0, 1)]
+    odd, count = np.array([(own.sum(), len(own)) for own in said]).T
+    usual = (odd.sum() + 1) / (count.sum() + 2)
+    rates = (odd + _POOLING * usual) / (count + _POOLING)
+    return rates if rates.max() > 2 * rates.min() else np.full(2, usual)  # less may be chance
 
 
 def errors_part(detector: Sequence[float], present: float) -> float:

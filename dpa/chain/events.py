@@ -11,6 +11,9 @@ from dpa.chain.model import ChainModel, event_samples
 from dpa.chain.track import UNASKED, Track
 from dpa.settings import Settings
 
+_JUST_LIKELY = 0.51
+_LAPSE_S = 10.0
+
 
 class Event(NamedTuple):
     first_sample: int
@@ -28,6 +31,8 @@ def resolve(track: Track, answers: np.ndarray, model: ChainModel, settings: Sett
     """The events of one class. Each holds a positive answer: the cheap feature alone makes none."""
     model = adapt(model, track, answers, settings.sample_rate)
     probability = smooth(track, answers, model).probability
+    if model.structure == "coupled":
+        _hold_between_answers(probability, track, answers, model, _LAPSE_S * settings.sample_rate)
     shortest = event_samples(settings)
     present = probability > 0.5
     _overrule_lone_answers(present, answers, shortest)
@@ -58,6 +63,28 @@ def bridge_gaps(present: np.ndarray, readable: np.ndarray, settings: Settings) -
     for first, stop in gaps[short].tolist():
         bridged[first:stop] = readable[first:stop].all()
     return bridged
+
+
+def _hold_between_answers(
+    probability: np.ndarray, track: Track, answers: np.ndarray, model: ChainModel, lapse: float
+) -> None:
+    """Between two answers that agree, a change needs evidence: the cheap feature changing too.
+
+    A chain forgets at one steady rate, but real events and gaps that have lasted tend to go on.
+    """
+    asked = np.flatnonzero((answers != UNASKED) & track.readable)
+    believed = np.where((probability[asked] > 0.5) == answers[asked], answers[asked], UNASKED)
+    strays = np.cumsum(np.diff(probability > 0.5, prepend=False))[asked]
+    is_doubted = (believed[1:] == believed[:-1]) & (believed[1:] != UNASKED) & (np.diff(strays) > 0)
+    for first, last in zip(asked[:-1][is_doubted], asked[1:][is_doubted], strict=True):
+        span = slice(first, last + 1)
+        cheap = track.cheap[span][~np.isnan(track.cheap[span])]
+        is_quiet = (cheap > (model.edges or [0])[0]) == model.inverted
+        # For a moment it may lose somebody who stands still or is half hidden.
+        is_brief = answers[first] and (last - first) * is_quiet.sum() < lapse * len(cheap)
+        if (len(set(is_quiet)) < 2 or is_brief) and track.readable[span].all():
+            low, high = (_JUST_LIKELY, 1) if answers[first] else (0, 1 - _JUST_LIKELY)
+            probability[span] = probability[span].clip(low, high)
 
 
 def _overrule_lone_answers(present: np.ndarray, answers: np.ndarray, shortest: int) -> None:

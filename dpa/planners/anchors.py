@@ -17,9 +17,10 @@ from dpa.settings import Settings
 _PATROL_EVERY_S = 60.0
 _LEAD_EVERY_S = 15.0  # at most, on average: a flickering feature is no reason to spend
 _PEAK_RATIO = 8.0  # by which a peak stands above the valleys on both sides
-# Of n patrols, these multiples of √n get a twin: on the next sample, which shows an erratic
-# detector, and a shortest event later, which shows how brief the camera's events are.
-_NEXT_TWINS, _LATER_TWINS, _FEWEST_FOR_TWINS = 0.4, 1.6, 12
+# Of a camera's n patrols, these multiples of √n get a twin: on the next sample, which shows an
+# erratic detector, and a shortest event later, which shows how brief the camera's events are.
+_NEXT_TWINS, _LATER_TWINS, _FEWEST_FOR_TWINS = 0.4, 0.9, 12
+_CHEAP_TWINS, _ENOUGH_TWINS = 0.02, 400  # a camera with many patrols can measure its errors well
 _ANCHOR_SHARE = 0.4  # of a budget
 _LEAD_SHARE = 0.65  # of the anchors, at most
 
@@ -45,7 +46,9 @@ def share_anchors(bids: Sequence[Bid], budget: int, settings: Settings) -> list[
     return whole_shares(leads + patrols, budget).tolist()
 
 
-def choose_anchors(track: Track, allowance: int | None, settings: Settings) -> np.ndarray:
+def choose_anchors(
+    track: Track, allowance: int | None, share: float, settings: Settings
+) -> np.ndarray:
     rng = np.random.default_rng(track.seed)
     samples = int(track.readable.sum())
     leads = _leads(track, settings)
@@ -63,10 +66,12 @@ def choose_anchors(track: Track, allowance: int | None, settings: Settings) -> n
     leads = leads[: int(_LEAD_SHARE * allowance + rng.random())]
     count = allowance - len(leads)
     twins = np.zeros(2)
-    if count >= _FEWEST_FOR_TWINS:
+    if count >= _FEWEST_FOR_TWINS * share and count > 1:
         # The twin a shortest event later tells nothing new if the grid is nearly that fine.
-        twins = np.sqrt(count) * np.array([_NEXT_TWINS, _LATER_TWINS * (spacing > 2)])
+        twins = np.sqrt(count * share) * np.array([_NEXT_TWINS, _LATER_TWINS * (spacing > 2)])
+        twins[0] = max(twins[0], min(_CHEAP_TWINS * count, _ENOUGH_TWINS * share))
     lags = np.repeat([1, event_samples(settings)], (twins + rng.random()).astype(int))
+    lags = lags[: count // 2]
     count -= len(lags)
     patrols = patrol(track, samples / count, rng.random())[:count] if count else leads
     beside = np.resize(rng.permutation(patrols), len(lags)) + lags

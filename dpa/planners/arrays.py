@@ -1,5 +1,6 @@
 """Running a planner on plain arrays, in the order that a scan runs it."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -42,13 +43,15 @@ def run_planner(
     if budget is not None:
         allowances = planner.share_anchors([planner.anchor_bid(track) for track in tracks], budget)
 
-    answers, spent = [], 0
+    answers, spent, lengths = [], 0, Counter[Hashable]()
+    for track, _, camera in subjects:
+        lengths[camera] += len(track.cheap)
     cameras: dict[Hashable, list[int]] = {}
     for index, ((track, ask, camera), allowance) in enumerate(
         zip(subjects, allowances, strict=True)
     ):
         answers.append(np.full((classes, len(track.cheap)), UNASKED, np.int8))
-        if len(samples := planner.anchors(track, allowance)):
+        if len(samples := planner.anchors(track, allowance, len(track.cheap) / lengths[camera])):
             answers[index][:, samples] = ask(samples)
         spent += len(samples)
         cameras.setdefault(camera, []).append(index)

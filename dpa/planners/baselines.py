@@ -42,7 +42,7 @@ class UniformPlanner:
     def calls_to_cover(self, bids: Sequence[Bid]) -> int:
         return int(sum(map(self.wanted, np.ravel(bids))))
 
-    def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
+    def anchors(self, track: Track, allowance: int | None, share: float = 1) -> np.ndarray:
         readable = np.flatnonzero(track.readable)
         count = int(
             min(self.wanted(len(readable)) if allowance is None else allowance, len(readable))
@@ -82,7 +82,7 @@ class RankingPlanner(UniformPlanner):
     def share_anchors(self, bids: Sequence[Bid], budget: int) -> list[int]:
         return super().share_anchors(bids, self._for_calibration(budget))
 
-    def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
+    def anchors(self, track: Track, allowance: int | None, share: float = 1) -> np.ndarray:
         if allowance is None:
             allowance = self._for_calibration(self.wanted(track.readable.sum()))
         return super().anchors(track, allowance)

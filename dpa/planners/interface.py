@@ -36,8 +36,8 @@ class Planner(Protocol):
     def calls_to_cover(self, bids: Sequence[Bid]) -> int:
         """For a wave: the least budget that covers these tracks, from their anchor bids."""
 
-    def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
-        """For a part: the sorted samples to ask first."""
+    def anchors(self, track: Track, allowance: int | None, share: float = 1) -> np.ndarray:
+        """For a part with this share of its camera's footage: the sorted first samples."""
 
     def calibrate(
         self, tracks: Sequence[Track], answers: Sequence[np.ndarray], carried: "ChainModel | None"

@@ -43,8 +43,8 @@ class PricedPlanner:
     def calls_to_cover(self, bids: Sequence[Bid]) -> int:
         return anchors.calls_to_cover(bids, self.settings)
 
-    def anchors(self, track: Track, allowance: int | None) -> np.ndarray:
-        return anchors.choose_anchors(track, allowance, self.settings)
+    def anchors(self, track: Track, allowance: int | None, share: float = 1) -> np.ndarray:
+        return anchors.choose_anchors(track, allowance, share, self.settings)
 
     def calibrate(
         self, tracks: Sequence[Track], answers: Sequence[np.ndarray], carried: ChainModel | None

@@ -8,6 +8,7 @@ rises with every informative answer, so looking one call ahead is enough and tak
 import numpy as np
 from numba import njit
 
+from dpa.chain.contexts import Context
 from dpa.chain.inference import Posterior
 from dpa.chain.kernels import condition, hidden_runs
 from dpa.chain.model import ChainModel
@@ -17,6 +18,7 @@ from dpa.chain.track import UNASKED
 EVENT_PRIZE = 7.0
 GAP_PRIZE = 1.5
 CHECK_PRIZE = 4.0
+_RARE_CYCLE = 20.0  # shortest events from the start of one event to the next
 _SUSPECTED_ERROR, _LEAST_SUSPECTED = 0.04, 0.005
 _DOUBTFUL_VARIANCE = 0.005
 
@@ -40,6 +42,9 @@ class Belief:
         # Many answers would have given an erratic detector away.
         self.suspected = max(_SUSPECTED_ERROR * 100 / (100 + model.answers_seen), _LEAST_SUSPECTED)
         self.shortest = shortest
+        # Where events come thick and fast, one more is worth little beyond its own samples.
+        cycle = sum(1 / rate for rate in model.switch[Context.PLAIN]) / shortest
+        self.rarity = 1.0 if model.edges else min(cycle / _RARE_CYCLE, 1)
 
     def appraise(self, answers: np.ndarray, readable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's worth, and the variance of its state."""
@@ -47,13 +52,12 @@ class Belief:
         rise, fall, present, _ = condition(self.rise, self.fall, likelihood)
         worth = variance_removed(rise, fall, present, readable, self.false_alarm, self.hit)
         risk = _checks(answers, present, self.false_alarm, self.hit, self.suspected, self.shortest)
-        worth += CHECK_PRIZE * self.shortest * risk
+        worth += self.rarity**2 * CHECK_PRIZE * self.shortest * risk
         events, _ = hidden_runs(rise, fall, present, (answers == 1) | ~readable, self.shortest)
-        # An event is reported only with an answer to show for it, but a gap if it is believed.
-        gaps, _ = hidden_runs(
-            fall, rise, 1 - present, (answers == 0) | (present < 0.5), self.shortest
-        )
-        prize = self.shortest * (self.hit - self.false_alarm)
+        # A gap that is believed is reported as it is, unless no answer parts two sightings.
+        is_settled = (answers == 0) | ((present < 0.5) & ~_between_sightings(answers))
+        gaps, _ = hidden_runs(fall, rise, 1 - present, is_settled, self.shortest)
+        prize = self.rarity * self.shortest * (self.hit - self.false_alarm)
         return worth + prize * (EVENT_PRIZE * events + GAP_PRIZE * gaps), present * (1 - present)
 
 
@@ -67,6 +71,17 @@ def _likelihood(
             likelihood[t, 0] = false_alarm if answers[t] else 1 - false_alarm
             likelihood[t, 1] = hit if answers[t] else 1 - hit
     return likelihood
+
+
+@njit(cache=True)
+def _between_sightings(answers: np.ndarray) -> np.ndarray:
+    between, last = np.zeros(len(answers), np.bool_), -1
+    for t in range(len(answers)):
+        if answers[t] != UNASKED:
+            if last >= 0 and answers[t] == 1:
+                between[last:t] = True
+            last = t if answers[t] else -1
+    return between
 
 
 @njit(cache=True)
