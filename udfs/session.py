@@ -23,10 +23,16 @@ _LOCAL = {
     "spark.driver.bindAddress": "127.0.0.1",
     # The JVM only hands out tasks, so compiling and collecting would cost more than they save.
     "spark.driver.extraJavaOptions": (
-        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmn256m -XX:MetaspaceSize=256m"
+        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmn256m -XX:MetaspaceSize=256m "
+        "-XX:CompileThresholdScaling=0.25"
     ),
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    # Nor do a few small rows repay planning.
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
 }
 
 

@@ -111,7 +111,7 @@ class Guide:
         return max(samples[wanted].tolist(), key=view)
 
     def _edges(self, known: Known) -> tuple[Known, list[tuple[int, int]]]:
-        """Bisect each change by motion. Also gives those where a thing vanished in plain view."""
+        """Place each change by motion. Also gives those where a thing vanished in plain view."""
         inference, edges, vanished = self._inference, Known(), []
         for pair in pairwise(inference.surveyed):
             if not known.keys() >= set(pair):
@@ -123,7 +123,7 @@ class Guide:
                 continue
             last = inference.watched(inside)
             while abs(inside - outside) > 1:
-                middle = (inside + outside) // 2
+                middle = min(inside, outside) + 1  # decoding costs more than motion does
                 if (blobs := self._footage.motion(middle)) is None:
                     break
                 areas = moving_areas(blobs)

@@ -178,7 +178,9 @@ class Scan:
             pieces.append(replace(piece, is_fresh=change.step == Step.INDEX, models=carried))
         wave.fresh = [(p.video_id, p.camera, p.recorded_s) for p in pieces if not p.filed]
         self._backlog.book.save(run)
-        if not self._has_worked and not question.is_motion:
+        # The driver has run an ONNX model already, which on one machine is trial enough.
+        is_tried = question.is_motion or (question.detector.name == "onnx" and engine.shares_disk)
+        if not self._has_worked and not is_tried:
             pieces = with_trials(pieces, asking)
         pieces = self._with_memory(question, pieces)
         if question.settings.tracks:  # which run on into their neighbours, however they change

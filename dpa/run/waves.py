@@ -17,7 +17,7 @@ TRIAL_VIDEOS = 6
 
 _STRETCHES_A_CORE = 8  # at least, so that the cores finish together
 _USUAL_BYTES_A_SECOND = 250e3  # for a video whose length nothing tells
-_SMALLEST_TASK = 1 / 64  # of a core's work: a Spark task costs 0.03 s in itself
+_SMALLEST_TASK = 1 / 100  # of a core's work: a Spark task costs 0.03 s in itself
 _LARGEST_TASK = 2e9  # about a gigabyte of video, so that a cluster that grows finds tasks waiting
 # A shard becomes one file for each table and date. Resolving this much takes a few seconds.
 _SHARD_VIDEOS, _SHARD_BYTES, _SMALLEST_SHARD = 250, 5e9, 50
@@ -120,7 +120,7 @@ def into_tasks(pieces: Sequence[Piece], part_s: float, cores: int) -> list[Piece
     stretches.sort(key=weight, reverse=True)
     # Bytes say little of the work, so the last few are halved for the cores to finish together.
     halves = ((own[: len(own) // 2], own[len(own) // 2 :]) for own in stretches[-2 * cores :])
-    stretches[-2 * cores :] = filter(None, chain.from_iterable(halves))
+    stretches[-2 * cores :] = sorted(filter(None, chain(*halves)), key=weight, reverse=True)
     numbered, task, room = list[Piece](), -1, 0.0
     remaining = total = weight(pieces)
     for number, stretch in enumerate(stretches):

@@ -44,11 +44,15 @@ class Appearance:
         return self.overlap(self)
 
     @cached_property
+    def _outlines(self) -> np.ndarray:
+        return _halved(self.detail[0].clip(-8, 8).astype("f4"))
+
+    @cached_property
     def glance(self) -> Glance:
         return Glance.of(self.picture)
 
     @cached_property
-    def _terms(self) -> np.ndarray:
+    def terms(self) -> np.ndarray:
         """What a change of light is a sum of: a curve of the colours, and a smooth field."""
         y, x = np.mgrid[-1 : 1 : len(self.tone[0]) * 1j, -1 : 1 : self.tone.shape[2] * 1j]
         a, b, c = (self.tone - 128) / 64
@@ -75,15 +79,14 @@ class Appearance:
         old = slope * slope * other.energy
         left = np.maximum((self.energy - 2 * slope * both + old).sum(axis=0), 0)
         edges = np.maximum(np.sqrt(left) - _SHIMMER * np.sqrt(old.sum(axis=0)), 0)
-        shifts, uneven = _less_light(self.tone - other.tone, other._terms)
+        shifts, uneven = _less_light(self.tone - other.tone, other)
         kinds = edges, *shifts, *(cv2.blur(shift, (5, 5)) for shift in shifts)
         scale = 2 / np.hypot(1, uneven / _UNEVEN)
         return np.array([cv2.convertScaleAbs(kind, alpha=scale) for kind in kinds])
 
     def drift_from(self, other: "Appearance") -> np.ndarray | None:
         """How far right and down the whole view has gone, if phase correlation finds it clearly."""
-        ours, theirs = (_halved(each.detail[0].clip(-8, 8).astype("f4")) for each in (self, other))
-        shift, clarity = cv2.phaseCorrelate(theirs, ours)
+        shift, clarity = cv2.phaseCorrelate(other._outlines, self._outlines)
         return 2 * np.array(shift) if clarity > 1 / 4 else None
 
     def flow_to(self, other: "Appearance", shrink: int = 1) -> np.ndarray:
@@ -124,13 +127,15 @@ def _halved(plane: np.ndarray) -> np.ndarray:
     return cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-def _less_light(shift: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, float]:
+def _less_light(shift: np.ndarray, lit: Appearance) -> tuple[np.ndarray, float]:
     """What a fit by Tukey's biweight, in which objects have no say, leaves; and its unevenness."""
-    given, seen = (each[:, 2::4, 2::4].reshape(len(each), -1) for each in (terms, shift))
-    ridge = np.diag(np.arange(len(terms), dtype=np.float32).clip(1e-3, 0.3))
+    seen = shift[:, 2::4, 2::4].reshape(len(shift), -1)
     left = seen - (even := middle(seen)[:, None])
     if (np.abs(left) > 2).mean() < 1 / 20:  # as it mostly is
         return shift - even[:, None], 0.0
+    terms = lit.terms
+    given = terms[:, 2::4, 2::4].reshape(len(terms), -1)
+    ridge = np.diag(np.arange(len(terms), dtype=np.float32).clip(1e-3, 0.3))
     for _ in range(2):
         error = (left * left).sum(axis=0)
         weighted = given * np.maximum(1 - error / (12 * max(float(middle(error)), 1)), 0) ** 2

@@ -1,5 +1,6 @@
 """The packet index: where each frame is, when it is shown, and whether it is sound."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from dpa.video.decoder import Codec, Display
 
 _LARGEST_WITHOUT_PICTURE = 128  # bytes; some cameras give metadata a packet of its own
+_CHECKED = 256  # bytes
 
 PACKET = np.dtype(
     [
@@ -22,6 +24,11 @@ PACKET = np.dtype(
         ("damaged", "?"),
     ]
 )
+
+
+def checksum(data: bytes) -> int:
+    """Of a packet's two ends, which with its size tell it from whatever else may be read."""
+    return zlib.crc32(data[:_CHECKED] + data[-_CHECKED:])
 
 
 class Header(NamedTuple):

@@ -1,6 +1,5 @@
 """Fetching indexed packets by number, each checked against the index."""
 
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
@@ -10,7 +9,7 @@ import numpy as np
 
 from dpa.errors import VideoError
 from dpa.video import container as containers
-from dpa.video.index import PacketIndex
+from dpa.video.index import PacketIndex, checksum
 from dpa.video.reader import RangeReader
 
 # Where a packet's payload follows its position, in the containers that keep it in one piece.
@@ -48,7 +47,7 @@ class PacketSource:
         if self._offset is not None:
             start = int(self._positions[number]) + self._offset
             data = self._reader.read_at(start, int(self._sizes[number]))
-            if zlib.crc32(data) == self._checksums[number]:
+            if checksum(data) == self._checksums[number]:
                 packet = av.Packet(len(data))  # FFmpeg's own allocation has the padding it needs
                 packet.update(data)
                 return packet
@@ -113,4 +112,7 @@ class PacketSource:
         return packet if found else None
 
     def _matches(self, packet: av.Packet, number: int) -> bool:
-        return packet.size == self._sizes[number] and zlib.crc32(packet) == self._checksums[number]
+        return (
+            packet.size == self._sizes[number]
+            and checksum(bytes(packet)) == self._checksums[number]
+        )

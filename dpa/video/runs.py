@@ -2,7 +2,6 @@
 
 import re
 import statistics
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -12,6 +11,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from dpa.video.container import MAX_DEMUX_ERRORS, format_name, is_stream
+from dpa.video.index import checksum
 from dpa.video.limits import check_pace
 from dpa.video.reader import RangeReader
 
@@ -91,7 +91,7 @@ class Demuxer:
                 run.is_entry = packet.is_keyframe
             data = bytes(packet)
             run.packets.append(packet)
-            run.checksums.append(zlib.crc32(data))
+            run.checksums.append(checksum(data))
             run.size += len(data)
             run.flagged |= flagged
             run.skipped_bytes |= skipped_bytes
