@@ -112,8 +112,10 @@ class Inference:
         if len({frozenset(box.label for box in each.boxes) for each in around}) > 1:
             return None
         nearest = around[away_s.index(min(away_s))]
-        # One look may miss it, unless it shows what else the thing is.
-        if not (nearest.boxes or nearest.is_named or is_seen or len(readings) > 1):
+        # One look may miss it, unless it shows what else the thing is. Any number may miss what a
+        # user's detector seeks, which can be as brief as a fall.
+        is_absent = len(readings) > 1 and self._evidence.question.detector.is_object_model
+        if not (nearest.boxes or nearest.is_named or is_seen or is_absent):
             return None
         return [carried(box, thing[nearest.sample], area) for box in nearest.boxes]
 

@@ -41,10 +41,8 @@ def prepare_detector(settings: Settings, uris: Iterable[str] = ()) -> DetectorSp
         spec = labels.prepare(choice.removeprefix("labels:"), settings.find, list(uris))
     else:
         spec = custom.prepare(choice, settings.find, model)
-    if (
-        spec.name != "yunet" and not spec.is_object_model
-    ):  # the others give every box that they find
-        return spec
+    if spec.name != "yunet" and not spec.is_object_model:
+        return spec  # it gives every box that it finds
     cameras = "", *settings.cameras
     thresholds = (spec.threshold_for(settings, c, find) for c in cameras for find in settings.find)
     return spec._replace(floor=min(spec.floor, *thresholds))

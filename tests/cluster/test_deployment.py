@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.detectors.graphs import named, write_model
+from tests.figures import files, person
 from tests.rig.archive import name_at, select, write_video
 from tests.rig.fixtures import needing_server
 from tests.rig.minio import SECRET_KEY
@@ -18,12 +20,17 @@ from tests.rig.spark import Cluster
 pytestmark = pytest.mark.cluster
 
 THREAD_COUNTER = """
-import cv2, numba
+import cv2, numba, sys
 from dpa.detectors.interface import Box
 
 class Threads:
+    def __init__(self, model):
+        self.score = float(open(model).read())
+        assert ("dpa-model-" in model) == (sys.argv[0] == "-c"), "a worker gets its own copy"
+
     def detect(self, frames):
-        box = Box("person", 1.0, 0, 0, cv2.getNumThreads() / 10, numba.get_num_threads() / 10)
+        size = cv2.getNumThreads() / 10, numba.get_num_threads() / 10
+        box = Box("person", self.score, 0, 0, *size)
         return [[box] for _ in frames]
 """
 
@@ -68,12 +75,23 @@ def test_a_users_detector_is_shipped_and_its_threads_follow_task_cpus(
     code = tmp_path / "code"
     code.mkdir()
     (code / "counter.py").write_text(THREAD_COUNTER)
-    options = "--find", "person", "--detector", "counter:Threads"
+    (code / "weights.txt").write_text("0.75")
+    options = "--find", "person", "--detector", "counter:Threads", "--model", code / "weights.txt"
     properties = {"spark.task.cpus": 2, "spark.executor.cores": 2}
     # The driver finds the module by a relative path, which means nothing on an executor.
     variables = {"PYTHONPATH": "../code"}
     site.submit(cluster, *options, properties=properties, variables=variables).wait()
-    assert {(box["w"], box["h"]) for box in rows()["detections"]} == {(0.2, 0.2)}
+    assert {(b["score"], b["w"], b["h"]) for b in rows()["detections"]} == {(0.75, 0.2, 0.2)}
+
+
+def test_an_onnx_model_on_s3_follows_people_on_the_cluster(site, cluster, minio, bucket, tmp_path):
+    files(tmp_path / "up/videos", 60, 30, person(25, 35))
+    write_model(tmp_path / "up/red.onnx", "yolov8", names=named("car", "person"), side=320)
+    minio.upload(tmp_path / "up", f"{bucket}/up")
+    site.source, site.out = f"{bucket}/up/videos", tmp_path / "out"
+    site.submit(cluster, "--find", "person", "--model", f"{bucket}/up/red.onnx", "--tracks").wait()
+    [track] = select(site.out, "FROM tracks")
+    assert (track["start_s"], track["end_s"]) == pytest.approx((25, 35), abs=1)
 
 
 def test_short_files_share_tasks_and_parquet_files(site, cluster, minio, bucket, tmp_path):

@@ -19,6 +19,7 @@ def boxes_at(footage):
             size = {"width": int(frame.width * scale), "height": int(frame.height * scale)}
             image = frame.to_ndarray(format="rgb24", **size)
         (boxes,) = load_detector(spec, 1).detect([Frame(image, clip, time_s)])
-        return keep_boxes(checked_boxes(boxes), find, CameraSettings(), spec.threshold)
+        thresholds = CameraSettings(threshold=dict(spec.class_thresholds))
+        return keep_boxes(checked_boxes(boxes), find, thresholds, spec.threshold)
 
     return detect

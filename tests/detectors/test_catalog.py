@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from dpa.detectors import hub, object_models
-from dpa.detectors.catalog import load_detector, prepare_detector
+from dpa.detectors.catalog import DetectorSpec, load_detector, prepare_detector
 from dpa.errors import DpaError, UsageError
 from dpa.settings import Settings
 
@@ -105,3 +105,22 @@ def test_a_worker_loads_once_whatever_the_classes_and_thresholds(truth):
     spec = prepare(detector=f"labels:{truth}", threshold=0.8, cameras={"gate": {"threshold": 0.7}})
     assert spec == prepare(detector=f"labels:{truth}")
     assert load_detector(pickle.loads(pickle.dumps(spec)), 1) is load_detector(spec, 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "person", "car"),
+    [
+        ({}, 0.978, 0.9),
+        ({"threshold": 0.65}, 0.903, 0.65),  # as release 1.0 documented it
+        ({"threshold": 0}, 0, 0),
+        ({"threshold": 1}, 1, 1),
+        ({"threshold": {"person": 0.65}}, 0.65, 0.9),
+        ({"threshold": 0.65, "cameras": {"gate": {"threshold": {"car": 0.5}}}}, 0.903, 0.5),
+        ({"threshold": {"person": 0.5}, "cameras": {"gate": {"threshold": 0.9}}}, 0.978, 0.9),
+    ],
+)
+def test_one_threshold_moves_each_class_by_the_same_odds_and_a_table_is_exact(values, person, car):
+    detr = DetectorSpec("objects", None, "", 1, 0.9, class_thresholds=(("person", 45 / 46),))
+    settings = Settings(find="car,person", **values)
+    found = [detr.threshold_for(settings, "gate", find) for find in ("person", "car")]
+    assert found == pytest.approx([person, car], abs=1e-3)

@@ -3,15 +3,18 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from dpa.ask.shipping import received, ship
 from dpa.detectors.catalog import load_detector, prepare_detector
 from dpa.detectors.counting import keep_boxes
 from dpa.detectors.interface import Box, Frame
 from dpa.errors import UsageError
+from dpa.question import Question
 from dpa.settings import Settings
 
 PAGE = (Path(__file__).parents[2] / "docs/detectors.md").read_text(encoding="utf-8")
@@ -78,3 +81,19 @@ def test_a_detector_that_cannot_work_is_refused_on_the_driver(project, target, s
     (project / "red.py").write_text(source)
     with pytest.raises(UsageError, match=words):
         prepare_detector(Settings(detector=target))
+
+
+def test_its_model_is_passed_shipped_and_part_of_what_it_is(project, tmp_path):
+    (project / "red.py").write_text(
+        f"{BLIND}    def __init__(self, path):\n        self.weights = open(path).read()\n"
+    )
+    (weights := project / "weights.bin").write_text("one")
+    settings = Settings(detector="red:Blind", model="weights.bin")
+    question = Question(settings, prepare_detector(settings), str(tmp_path))
+    shipped = ship(question, f"{tmp_path}/work")
+    weights.write_text("two")
+    assert prepare_detector(settings).fingerprint != question.detector.fingerprint
+    weights.unlink()
+    assert load_detector(received(replace(question, shipped=shipped)), 1).weights == "one"
+    with pytest.raises(UsageError, match=r"weights\.bin: no such file"):
+        prepare_detector(settings)

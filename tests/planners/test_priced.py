@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import lfilter
 
 from dpa.chain.events import runs
 from dpa.evaluation.cases import read_trace, trace_cases, with_flips
@@ -129,3 +131,28 @@ def test_real_traces(footage, name):
 def test_a_flickering_trace(footage):
     cases = trace_cases(read_trace(footage / "traces" / "archie.txt"), Settings())
     assert trial(cases, "25%").frame_error <= trial(cases, "25%", "uniform").frame_error
+
+
+def flickering(seed, level):
+    """Presence as a detector's score shows it: a slow drift and quick noise, over a threshold."""
+    noise = np.random.default_rng(seed).normal(size=(2, 3 * HOUR))
+    slow, quick = gaussian_filter1d(noise[0], 40), lfilter([1], [1, -0.7], noise[1])
+    return slow / slow.std() + 0.55 * quick / quick.std() > level
+
+
+@pytest.mark.parametrize("flip", [0, 0.1])
+@pytest.mark.parametrize("level", [-1.2, 0, 1.3])
+def test_flicker_is_not_mistaken_for_errors(level, flip):
+    cases = with_flips(trace_cases(flickering(7, level), Settings()), flip)
+    for budget, rivals in (("10%", ["uniform"]), ("25%", ["uniform", "dpa"])):
+        best = min(trial(cases, budget, rival).frame_error for rival in rivals)
+        assert trial(cases, budget).frame_error <= best
+
+
+@pytest.mark.parametrize("budget", [80, 120, 200])
+def test_a_lapse_of_the_feature_splits_no_event_where_nobody_looked(budget):
+    events = [(first, first + 120) for first in range(50, 3600, 200)]
+    present = spans(3600, *events)
+    seen = present & ~spans(3600, *((first + 54, first + 68) for first, _ in events))
+    (scanned,) = scan([surveyed(0.1 * seen)], [present], budget)
+    assert len(scanned.events) == len(events)

@@ -1,6 +1,7 @@
 """Synthetic results, and what the tests do with them."""
 
 import importlib
+import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from dpa.run.history import History
 
 FORMAT_1 = Path(__file__).parent / "format_1"  # as release 1.0 wrote it
 EXAMPLE_QUERIES = sorted((Path(__file__).parents[2] / "conf/queries").glob("*.sql"))
+BOX = {"score": 0.9, "x": 0.25, "y": 0.5, "w": 0.1, "h": 0.2}
+PLACES = {"lines": {"door": [[0.5, 0], [0.5, 1]]}, "zones": {"till": [[0, 0], [1, 0], [1, 1]]}}
 
 
 def at(text):
@@ -35,9 +38,34 @@ def video(name, recorded_at, *spans, find="motion", **columns):
     return {
         "videos": [{**key, **row, "recorded_at": recorded_at, "content_version": "v1", **columns}],
         "events": [a | b | {"confidence": 0.75} for a, b in zip(ranges, times, strict=True)],
-        "detections": [key | {"time_s": start, "label": find, "x": 0.25} for start, _ in spans],
+        "detections": [key | {"time_s": start, "label": find, **BOX} for start, _ in spans],
         "timeline": [run | {"looked": True} for run in ranges],
     }
+
+
+def tracked_video(name, recorded_at, *stays, **columns):
+    """Each stay, an id and a span, is an event, a track, a visit and a crossing half way.
+
+    One that starts with the video continues an earlier one.
+    """
+    own = {"tracking": "complete", "places": json.dumps(PLACES), "width": 320, "height": 240}
+    rows = video(name, recorded_at, *(span for _, *span in stays), **own | columns)
+    rows |= {"tracks": [], "visits": [], "crossings": []}
+    for (track_id, start_s, end_s), event, box in zip(
+        stays, rows["events"], rows["detections"], strict=True
+    ):
+        box |= {"track_id": track_id, "frame": round(10 * start_s)}
+        key = {name: box[name] for name in ("uri", "camera", "find", "track_id")}
+        rows["tracks"].append(event | key | {"continues": not start_s})
+        rows["visits"].append({**rows["tracks"][-1], "zone": "till"})
+        del rows["visits"][-1]["confidence"]
+        time_s = (start_s + end_s) / 2
+        time = {
+            "time_s": time_s,
+            "crossed_at": recorded_at and recorded_at + timedelta(seconds=time_s),
+        }
+        rows["crossings"].append(key | time | {"line": "door", "direction": "forward"})
+    return rows
 
 
 def failed(name, recorded_at, **columns):
@@ -47,7 +75,8 @@ def failed(name, recorded_at, **columns):
 
 def commit(folder, *videos):
     """As a wave would, with markers for the videos that change their date."""
-    rows = {table: [row for one in videos for row in one[table]] for table in videos[0]}
+    tables = set().union(*videos)
+    rows = {table: [row for one in videos for row in one.get(table, ())] for table in tables}
     earlier = {
         uri: [Filed(shown.find, shown.dt, shown.has_result) for shown, _ in standings]
         for uri, standings in History(folder).of({row["uri"] for row in rows["videos"]}).items()
@@ -71,10 +100,10 @@ def fill(folder):
     """Two runs with every kind of history that the views must sort out."""
     commit(
         folder,
-        video("gate/1", at("01T23:59"), (10, 20), (55, 60)),
-        video("gate/2", at("02T00:00:01"), (0, 5.25)),
+        tracked_video("gate/1", at("01T23:59"), ("early", 10, 20), ("late", 55, 60)),
+        tracked_video("gate/2", at("02T00:00:01"), ("late", 0, 5.25)),
         video("yard/moved", at("01T23:30"), (1, 2)),
-        video("yard/undated", None, (3, 4), (5, 7)),
+        tracked_video("yard/undated", None, ("a", 3, 4), ("b", 5, 7)),
     )
     totals = {"started_at": at("03T01:00"), "ended_at": at("03T01:05"), "videos": 4, "cpu_s": 540}
     folder.record_scan({"scan_id": "first", **totals, "samples": 720, "detector_calls": 36})

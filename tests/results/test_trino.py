@@ -10,8 +10,17 @@ from dpa.results.folder import ResultsFolder
 from dpa.results.forget import forget
 from dpa.results.layout import FIRST_DAY
 from dpa.results.query import query
-from dpa.results.views import PUBLIC_VIEWS
-from tests.results.sample import EXAMPLE_QUERIES, FORMAT_1, at, commit, fill, new_folder, video
+from dpa.results.views import ACROSS_DATES, PUBLIC_VIEWS
+from tests.results.sample import (
+    EXAMPLE_QUERIES,
+    FORMAT_1,
+    at,
+    commit,
+    fill,
+    new_folder,
+    tracked_video,
+    video,
+)
 from tests.rig.trino import from_athena
 
 pytestmark = pytest.mark.athena
@@ -65,15 +74,16 @@ def test_every_view_and_example_agrees_through_compact_and_forget(database):
     database.assert_every_view_agrees()
 
 
-@pytest.mark.parametrize("view", ["videos", "events", "detections", "timeline", "incidents"])
+@pytest.mark.parametrize("view", sorted(set(PUBLIC_VIEWS) - {"outages", "scans"}))
 def test_a_date_filter_prunes_every_view(database, view):
     commit(
-        database.folder, *(video(f"shed/{d}", at(f"{d:02}T08:00"), (1, 2)) for d in range(3, 20))
+        database.folder,
+        *(tracked_video(f"shed/{d}", at(f"{d:02}T08:00"), (f"t{d}", 1, 2)) for d in range(3, 20)),
     )
     database.traffic.requests.clear()
     database.assert_agrees(f"SELECT * FROM {view} WHERE dt = '2026-12-10'")
     paths = [request.path for request in database.traffic.reads() if ".parquet" in request.path]
-    days = ("09", "10", "11") if view == "incidents" else ("10",)
+    days = ("09", "10", "11") if view in ACROSS_DATES else ("10",)
     assert {path.split("/")[-2] for path in paths} == {
         "commits",
         *(f"dt=2026-12-{d}" for d in days),

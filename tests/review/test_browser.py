@@ -11,8 +11,10 @@ import cv2
 import numpy as np
 import pytest
 
+import dpa
 from tests.demo_archive import make_archive
-from tests.results.sample import at, failed, video
+from tests.figures import files, person
+from tests.results.sample import at, failed, run, video
 from tests.review.sources import FPS, KINDS, number_in, report_of, rows_for
 
 pytestmark = pytest.mark.browser
@@ -276,3 +278,24 @@ def test_a_blind_camera_and_one_never_asked_do_not_look_quiet(show, tmp_path):
     band = seen(gate.locator("canvas"))[18]
     is_read = (band == READ).all(axis=1)
     assert is_read[: len(band) // 2].mean() > 0.9 and not is_read[len(band) // 2 + 2 :].any()
+
+
+def test_counts_are_plotted_beside_the_paths_and_follow_the_filters(show, tmp_path):
+    files(tmp_path / "in", 30, 30, person(4, 12), person(16, 24))
+    files(tmp_path / "in", 30, 30, person(4, 12), camera="yard")
+    lines = {"<b>door": [[0.5, 0], [0.5, 1]]}
+    dpa.scan(tmp_path / "in", tmp_path / "out", tracks=True, lines=lines)
+    run("report", tmp_path / "out", "--to", tmp_path / "report")
+    page = show(tmp_path / "report/index.html")
+    gate = page.locator(".counts").first
+    assert gate.locator("figcaption").all_inner_texts() == [
+        "Tracks 2 tracks",
+        "Line <b>door, forward 2 crossings",
+        "Line <b>door, backward 0 crossings",
+    ]
+    heights = [bar.bounding_box()["height"] for bar in gate.locator("rect.count").all()]
+    assert heights[0] == heights[1] > 50 and not heights[2]
+    feet = seen(gate.locator("img"))[128:136, 260].astype(int)
+    assert (feet[:, 0] - feet[:, 2]).max() > 60  # where the paths have turned yellow
+    page.select_option("[name=camera]", label="yard")
+    assert page.locator(".counts:visible h2").all_inner_texts() == ["Counts: yard, motion"]

@@ -58,3 +58,24 @@ def test_bad_input_is_explained(sources, tmp_path, monkeypatch, video, options, 
     with pytest.raises(error, match=message):
         run("regions", video, *options)
     assert not (tmp_path / "a.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("ends", "side"), [("[0.55, 0.6], [0.55, 1]", 1), ("[0.55, 1], [0.55, 0.6]", -1)]
+)
+def test_a_lines_arrow_points_forward(sources, tmp_path, ends, side):
+    (tmp_path / "dpa.toml").write_text(
+        f"lines.door = [{ends}]\nzones.till = [[0, 0], [0.2, 0], [0, 0.2]]"
+    )
+    done = run(
+        "regions",
+        sources["b-frames.mp4"],
+        "--out",
+        tmp_path / "a.png",
+        "--config",
+        tmp_path / "dpa.toml",
+    )
+    row = drawn(tmp_path / "a.png")[575].astype(int)
+    ahead, behind = (row[703 + way * 20] for way in (side, -side))
+    assert ahead[0] - ahead[1] > 80 > behind[0] - behind[1]
+    assert "1 line and 1 zone" in done.stderr

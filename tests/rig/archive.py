@@ -23,6 +23,7 @@ EVENTS = {
 _VIEWS = {
     "videos": "SELECT * EXCLUDE (scan_id, scanned_at) FROM videos",
     **{view: f"FROM {view}" for view in ("events", "incidents", "detections", "timeline")},
+    **{view: f"FROM {view}" for view in ("tracks", "crossings", "visits")},
 }
 
 

@@ -5,7 +5,9 @@ import pytest
 import dpa
 from dpa.errors import UsageError
 from dpa.results.views import PUBLIC_VIEWS
-from tests.results.sample import fill, new_folder
+from tests.detectors.graphs import named, write_model
+from tests.figures import files, person
+from tests.results.sample import PLACES, fill, new_folder
 from tests.rig.archive import assert_true_events, results, select, write_video
 from udfs.session import spark_session
 
@@ -61,3 +63,14 @@ def test_days_limit_a_view_and_cut_no_incident(tmp_path):
     ]
     with pytest.raises(UsageError, match="there is no view 'evnts'"):
         dpa.read(out, "evnts")
+
+
+def test_an_onnx_models_tracks_are_the_same_on_spark(spark, tmp_path):
+    files(tmp_path / "in", 200, 100, person(90, 110))
+    model = write_model(tmp_path / "m.onnx", "yolov5", names=named("car", "person"), side=320)
+    settings = {"find": "person", "model": model, "tracks": True, **PLACES}
+    for name, session in (("spark", spark), ("local", None)):
+        dpa.scan(tmp_path / "in", tmp_path / name, session, **settings)
+    found = results(tmp_path / "spark")
+    assert found == results(tmp_path / "local")
+    assert [len(found[view]) for view in ("events", "tracks", "crossings")] == [2, 1, 1]

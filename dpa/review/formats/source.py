@@ -48,7 +48,7 @@ class Video(NamedTuple):
     content_version: str | None
     width: int | None  # this and the height are unknown in results of release 1.0
     height: int | None
-    frames: int
+    frames: int | None
     duration_s: float | None
     doubt: str | None  # why it may hold more than was found
     is_tracked: bool
@@ -56,7 +56,7 @@ class Video(NamedTuple):
 
     @property
     def frame_rate(self) -> float:
-        return self.frames / self.duration_s if self.duration_s else 0.0
+        return self.frames / self.duration_s if self.frames and self.duration_s else 0.0
 
 
 class Detection(NamedTuple):
