@@ -77,9 +77,7 @@ class Piece:
     is_fitted: bool = False  # those are this wave's, and no longer the ones that it came with
     parked: list[Parked] = field(default_factory=list)  # timed from its first frame
     is_near_miss: bool = False  # around its time, the detector found what motion did not
-    inherited: dict[str, str] = field(
-        default_factory=dict
-    )  # by class, the tracks that run on in it
+    inherited: dict[str, str] = field(default_factory=dict)  # by class, the tracks that run on
     costs: dict[str, float] = field(default_factory=dict)  # by column of `scans`
 
     @property

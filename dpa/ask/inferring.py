@@ -61,10 +61,9 @@ class Inference:
             if (boxes := self._decided(sample, kinds)) is not None:
                 found[sample] = boxes
             # A model that falters on one view of a thing does not end its event.
-            if sample in self._sheet.boxes and not self.labels(sample, boxes or []) > self.labels(
-                sample, self._sheet.boxes[sample]
-            ):
-                found[sample] = self._sheet.boxes[sample]
+            seen, inferred = self._sheet.boxes.get(sample), self.labels(sample, boxes or [])
+            if seen is not None and not inferred > self.labels(sample, seen):
+                found[sample] = seen
         return found
 
     def between(self, sample: int, areas: list[Area], ends: Sequence[int]) -> list[Box] | None:

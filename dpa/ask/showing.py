@@ -116,9 +116,8 @@ class Footage:
         ask = self._of_motion if self._question.is_motion else self._of_detector
         for start in range(0, len(unseen), _FETCH_BATCH):
             for frame, look in ask(unseen[start : start + _FETCH_BATCH]):
-                self.round.looks[int(packet_of[frame])] = evidence.looks[int(packet_of[frame])] = (
-                    look
-                )
+                packet = int(packet_of[frame])
+                self.round.looks[packet] = evidence.looks[packet] = look
         evidence.note(evidence.looks.keys() & packet_of[frames].tolist())
 
     def motion(self, sample: int) -> list[Blob] | None:

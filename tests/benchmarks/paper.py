@@ -20,6 +20,7 @@ from tests.benchmarks.paper_footage import SHARED, cross_validate, folds, record
 BUDGETS = ("5%", "10%", "15%", "20%", "25%")
 PLANNERS = ("dpa", "uniform", "most-relevant", "most-uncertain")
 TRACES = ("forum-july", "town-square", "taipei", "archie")
+SEEDS = 3
 RATES = (1.0, 2.0, 3.0, 6.0, 15.0)
 
 
@@ -145,19 +146,42 @@ def traces(_):
     def ours(cases, budget):
         return f"{trial(cases, budget).frame_error:.2%}"
 
-    rows, flipped_rows = [], []
+    rows = []
     for name in TRACES:
         cases = trace(name)
         errors = [ours(cases, "25%"), *(rival(cases, "25%", planner) for planner in PLANNERS[:2])]
         recalls = (trial(cases, "15%", planner).event_recall for planner in ("priced", "uniform"))
         rows.append([name, *errors, *(f"{recall:.3f}" for recall in recalls)])
-        cases = with_flips(cases, 0.1)
-        pairs = (f"{ours(cases, b)} / {rival(cases, b, 'uniform')}" for b in BUDGETS[::2])
-        flipped_rows.append([name, *pairs])
     header = ["Trace", "priced", "dpa", "uniform", "Recall: priced", "Recall: uniform"]
     table("Traces: frame error at 25%, event recall at 15%", header, rows)
-    title = "A tenth of the answers flipped: frame error of priced / uniform"
-    table(title, ["Trace", *BUDGETS[::2]], flipped_rows)
+
+
+def against_uniform(_):
+    """Each seed moves the patrols and the flips."""
+
+    def error(name, flipped, budget, planner):
+        errors = []
+        for seed in range(SEEDS):
+            cases = [
+                case._replace(tracks={"none": replace(case.track("none"), seed=n + 1000 * seed)})
+                for n, case in enumerate(trace(name))
+            ]
+            errors.append(trial(with_flips(cases, flipped, seed), budget, planner).frame_error)
+        return np.mean(errors)
+
+    rivals = [*((budget, "uniform") for budget in ("2.5%", *BUDGETS)), ("25%", "dpa")]
+    rows = (
+        [
+            name,
+            f"{flipped:.0%}",
+            *(f"{ours[b] / error(name, flipped, b, p):.2f}" for b, p in rivals),
+        ]
+        for name in TRACES
+        for flipped in (0, 0.1)
+        for ours in [{b: error(name, flipped, b, "priced") for b in dict(rivals)}]
+    )
+    header = ["Trace", "Flipped", *(budget for budget, _ in rivals[:-1]), "Of dpa's at 25%"]
+    table(f"Frame error of priced over uniform's, on {SEEDS} seeds", header, rows)
 
 
 def useless_features(_):
@@ -200,6 +224,7 @@ EXPERIMENTS = {
         section_sizes,
         concavity,
         traces,
+        against_uniform,
         useless_features,
         missed_events,
     )

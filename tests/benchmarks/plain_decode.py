@@ -16,6 +16,7 @@ def decode(threads, path):
 
 
 if __name__ == "__main__":
-    paths, cores = sorted(Path(sys.argv[1]).rglob("*.*")), int(sys.argv[2])
+    source, cores = Path(sys.argv[1]), int(sys.argv[2])
+    paths = sorted(source.rglob("*.*")) or [source]
     with ProcessPoolExecutor(cores) as pool:
         print(sum(pool.map(partial(decode, max(1, cores // len(paths))), paths)), "frames")

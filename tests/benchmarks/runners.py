@@ -37,6 +37,15 @@ class Timing(NamedTuple):
         return text + (f"  worker {self.worker_mb:.0f} MB" if self.worker_mb else "")
 
 
+def show(name, timing):
+    print(f"  {name:34}{timing}", flush=True)
+    return timing
+
+
+def ratio(name, value, unit="×"):
+    print(f"  => {name}: {value:.2f}{unit}", flush=True)
+
+
 def run(*command, **options):
     return subprocess.run(
         [*map(str, command)], check=True, capture_output=True, text=True, cwd=ROOT, **options

@@ -9,22 +9,13 @@ import time
 from pathlib import Path
 
 import dpa
-from tests.benchmarks import follow_ups, history, inputs, runners
+from tests.benchmarks import follow_ups, history, inputs, people, runners
 from tests.benchmarks.inputs import DATA
-from tests.benchmarks.runners import CORES, DPA, ROOT, Timing, plain_decode, run, scan, timed
+from tests.benchmarks.runners import DPA, ROOT, Timing, plain_decode, ratio, run, scan, show, timed
 from tests.rig import minio
 from tests.rig.proxy import Proxy
 
 SPARK, LOCAL = ("--engine", "spark"), ("--engine", "local")
-
-
-def show(name, timing):
-    print(f"  {name:34}{timing}", flush=True)
-    return timing
-
-
-def ratio(name, value, unit="×"):
-    print(f"  => {name}: {value:.2f}{unit}", flush=True)
 
 
 def ten_hours(options):
@@ -87,35 +78,13 @@ def s3(options):
 
 
 def person(options):
-    """One hour with DETR: against the same model on every sample, and against uniform sampling."""
-    videos, truth = one_hour(options)
-    people = options.work / "people.csv"
-    rows = truth.read_text().replace(",boat", ",person").splitlines()  # the canoe has paddlers
-    people.write_text("\n".join([*(row for row in rows if not row.endswith(",car")), ""]))
-    program = options.objects_python, "-m", "jobs.cli"
-    find = "--find", "person", *SPARK
+    """Four cameras: the calls of DETR, and ten copies with YOLOX against decoding."""
+    people.find(options.work, options.objects_python)
 
-    def timing(name, source, *arguments):
-        result = scan(source, people, *find, *arguments, dpa=program)
-        return show(name, result._replace(seconds=result.seconds - start_s))
 
-    clip = DATA / "clips/park.mp4", people, "--budget", "2"
-    start_s = min(scan(*clip, *find, dpa=program).seconds for _ in range(2))
-    start_s -= scan(*clip, *LOCAL).seconds
-    print(f"  Spark's start and loading the model take {start_s:.1f} s, which is left out")
-    ours = timing("dpa", videos)
-    call_s = ours.scan["detector_cpu_s"] / ours.scan["detector_calls"] / CORES
-    decoding_s = plain_decode(videos).seconds
-    dense_s = ours.scan["samples"] * call_s + decoding_s
-    show(f"dense, from {ours.scan['detector_calls']} calls", Timing(dense_s))
-    ratio("against dense", dense_s / ours.seconds)
-    uniform = "--planner", "uniform", "--config", options.work / "uniform.toml"
-    uniform[-1].write_text('cheap_feature = "none"\n')
-    for share in (15, 20, 25, 35, 50, 100):
-        theirs = timing(f"uniform at {share}%", videos, *uniform, "--budget", f"{share}%")
-        if all(theirs.quality[key] >= ours.quality[key] for key in ("recall", "time_iou")):
-            break
-    ratio("against uniform", theirs.seconds / ours.seconds)
+def tracks(options):
+    """Tracks, counts and exports, on a crowded clip and on the four cameras."""
+    people.follow(options.work)
 
 
 def small(options):
@@ -194,7 +163,7 @@ def years(options):
 
 COMPARISONS = {
     each.__name__: each
-    for each in (small, archive, again, years, dense, s3, shapes, stored, person)
+    for each in (small, archive, again, years, dense, s3, shapes, stored, person, tracks)
 }
 
 

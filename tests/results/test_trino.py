@@ -50,9 +50,12 @@ class Database:
         assert expected
         assert sorted(self.rows(sql), key=repr) == sorted(expected, key=repr), sql
 
-    def assert_every_view_agrees(self):
+    def assert_every_view_agrees(self, empty=()):
         for view in PUBLIC_VIEWS:
-            self.assert_agrees(f"SELECT * FROM {view}")
+            if view in empty:
+                assert not self.rows(f"SELECT * FROM {view}")
+            else:
+                self.assert_agrees(f"SELECT * FROM {view}")
 
 
 def in_utc(cell):
@@ -115,7 +118,7 @@ def test_results_of_format_1_show_after_their_upgrade(database, minio, bucket):
     database.folder = ResultsFolder(f"{bucket}/old", minio.settings)
     database.folder.prepare()
     database.define(date(2026, 11, 1))
-    database.assert_every_view_agrees()
+    database.assert_every_view_agrees(empty=("tracks", "crossings", "visits"))
 
 
 def test_any_new_day_appears_with_no_further_step(database):

@@ -36,7 +36,7 @@ def write(source: Source, target: Target) -> Written:
         going_on = {box.track_id for box in following}
         for track_id, track in tracks.items():
             first = 0 if track_id in own else track[0].frame
-            last = video.frames - 1 if track_id in going_on else track[-1].frame
+            last = video.frames - 1 if video.frames and track_id in going_on else track[-1].frame
             number = own.setdefault(track_id, len(own) + 1)
             rows += _every_frame(video, track, first, last, number, classes[track[0].find])
         target.write(
