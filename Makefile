@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint conf/constraints.txt
+# On all cores, unlike pip. Where Python may write no bytecode, every start would compile again.
+COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib dpa udfs jobs || true
 PINS := pyproject.toml conf/constraints.txt
 SERVERS := $(or $(DPA_SERVERS),.servers)
 MINIO := $(SERVERS)/minio/bin/minio
@@ -64,18 +66,20 @@ experiments: .venv/.dev
 bench: has-java .venv/.dev .venv-peers/.installed
 	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
 
-# --no-compile: only the modules that are imported get compiled, which is a small share.
 .venv/.installed: $(PINS) | has-python
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) --no-compile --editable '.[onnx]'
+	@$(COMPILE)
 	@touch $@
 
 .venv/.dev: .venv/.installed
 	$(BIN)/python $(INSTALL) --no-compile --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@
 
 .venv/.objects: .venv/.installed
 	$(BIN)/python $(INSTALL) --no-compile --editable '.[objects]'
+	@$(COMPILE)
 	@touch $@
 
 # DVR-Scan needs other versions of numpy and OpenCV.

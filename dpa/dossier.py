@@ -26,6 +26,7 @@ Kind = Literal[
     "lent_anchors",
     "plan",
     "unfinished",
+    "crops",
 ]
 
 

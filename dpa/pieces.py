@@ -61,7 +61,8 @@ class Piece:
     duration_s: float = 0.0
     memory: str | None = None  # the wave that last wrote its camera's memory
     borrows: str | None = None  # the name of the file with the views that memory lends it
-    index: str = ""  # this and the next two are names of its files
+    index: str = ""  # this and the next three are names of its files
+    crops: list[str] = field(default_factory=list)
     rounds: list[str] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
 

@@ -28,6 +28,7 @@ class Pipeline(Generic[Held]):
     ) -> None:
         self.pieces, self.seconds = pieces, new_tally()
         self._question, self._on_progress, self._check = question, on_progress, check
+        self._whole = 1 + stages.CROP.weight * bool(question.search_model)
 
     def index(self) -> None:
         self._run(stages.INDEX, Need.INDEX, may_call=True)
@@ -37,6 +38,14 @@ class Pipeline(Generic[Held]):
         self._run_again(stages.INDEX)  # on those that their camera's memory would change
 
     def ask(self) -> None:
+        if self._question.is_change:
+            self._run(stages.COMPARE)
+        else:
+            self._detect()
+        if self._question.search_model:
+            self._run(stages.CROP)
+
+    def _detect(self) -> None:
         has_budget = self._question.settings.budget
         if has_budget:
             self._run(stages.SHARE, Need.ANCHORS)
@@ -69,11 +78,11 @@ class Pipeline(Generic[Held]):
         census = self.pieces.census
         if waiting := sum(count.pieces for count in census if count.needs == Need.INDEX):
             weight = stage.weight * waiting / sum(count.pieces for count in census)
-            self._on_progress(stage.name, -weight)  # they had been counted as done
+            self._on_progress(stage.name, -weight / self._whole)  # they had been counted as done
             self._run(replace(stage, weight=weight))
 
     @contextmanager
     def _stage(self, stage: Stage) -> Iterator[OnDone]:
         self._on_progress(stage.name, 0)
         with timed(self.seconds, f"{stage.name}_s", time.perf_counter):
-            yield lambda share: self._on_progress(stage.name, share * stage.weight)
+            yield lambda share: self._on_progress(stage.name, share * stage.weight / self._whole)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from dpa.detectors.search_models import SearchModel
 from dpa.detectors.spec import DetectorSpec
 from dpa.detectors.stationary import NEVER_PARKED
 from dpa.identity import digest
@@ -23,7 +24,8 @@ class Step(IntEnum):
 
     INDEX = 0
     ASK = 1
-    RESOLVE = 2
+    CROP = 2
+    RESOLVE = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Question:
     wave: int = 0
     attempt_id: str = ""
     calls: int | None = None  # the new calls that a counted budget allows this wave
-    shipped: tuple[str, ...] = ()  # the detector's files, for workers with their own disks
+    shipped: tuple[str, ...] = ()  # the models' files, for workers with their own disks
+    search_model: SearchModel | None = None
     replays: Mapping[str, "Replay"] = field(default_factory=dict)  # by URI, in place of video
 
     @property
@@ -51,13 +54,17 @@ class Question:
         return self.detector.name == "motion"
 
     @property
+    def is_change(self) -> bool:
+        return self.detector.name == "change"
+
+    @property
     def can_park(self) -> bool:
         return self.detector.name != "labels" and not set(self.settings.find) <= set(NEVER_PARKED)
 
     @property
     def dense_feature(self) -> str | None:
         feature = cheap_feature_for(self.settings)
-        return feature if feature in ON_EVERY_SAMPLE else None
+        return feature if feature in ON_EVERY_SAMPLE and not self.is_change else None
 
     def sampling(self) -> dict[str, object]:
         """What decides the pictures that an index is made from."""
@@ -76,6 +83,7 @@ class Question:
         settings, camera = self.settings, self.camera(camera_name)
         planning = {"planner", "sample_rate", "min_event_s", "stationary_s", "attention"}
         planning |= {"section_size", "allocation"} if settings.planner == "dpa" else set()
+        planning |= {"min_change_s"} if self.is_change else set()
         asking = {
             "detector": (self.detector.fingerprint, self.detector.floor),
             "cheap_feature": cheap_feature_for(settings),
@@ -92,6 +100,7 @@ class Question:
             "lines": (Step.RESOLVE, camera.lines),
             "zones": (Step.RESOLVE, camera.zones),
         }
+        model = self.search_model
         # Other detectors take whatever backgrounds an index has, as these only guide them.
         indexing = {*self.sampling(), *(["stationary_s"] if self.is_motion else [])}
         return {
@@ -104,6 +113,7 @@ class Question:
             "clock_offset_s": (Step.RESOLVE, camera.clock_offset_s),
             "path_pattern": (Step.RESOLVE, settings.path_pattern),
             **(tracking if settings.tracks else {}),  # so tracks stand for a question without
+            **({"searchable": (Step.CROP, model.fingerprint)} if model else {}),  # likewise crops
         }
 
     def ask_key(self, camera: str, find: str) -> str:

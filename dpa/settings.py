@@ -192,12 +192,15 @@ class Settings(CameraSettings):
     model: Location | None = None
     labels: Annotated[tuple[str, ...], BeforeValidator(_labels)] = ()
     tracks: bool = False
+    searchable: bool = False
+    search_model: Location | None = None
     chain: Location | None = None
     cheap_feature: CheapFeature | None = None
     section_size: Annotated[int, Field(strict=True, ge=2, le=200)] = 20
     allocation: Literal["incremental", "batch"] = "incremental"
     sample_rate: Annotated[float, _number(ge=0.1, le=60)] = 3.0
     min_event_s: Annotated[float, _number(ge=0.1, le=600)] = 2.0
+    min_change_s: Annotated[float, _number(ge=10, le=86400)] = 60.0
     merge_gap_s: Seconds = 1.0
     clip_padding_s: Seconds = 2.0
     stationary_s: Annotated[float, _number(ge=10)] = 300.0

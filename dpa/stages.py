@@ -31,6 +31,15 @@ def _each(
     return done
 
 
+def _timed(
+    work: Callable[[Question, list[Piece]], list[Piece]], question: Question, camera: list[Piece]
+) -> list[Piece]:
+    costs = new_tally()
+    with timed(costs, "cpu_s"):
+        first, *others = work(question, camera)
+    return [first.costing(costs), *others]
+
+
 def _reach(question: Question, pieces: list[Piece]) -> list[Piece]:
     store, probe = store_for(question.out, question.settings.s3), f"{question.out}/{pieces[0].uri}"
     try:
@@ -71,10 +80,7 @@ def _anchor(question: Question, stretch: list[Piece]) -> list[Piece]:
 def _fit(question: Question, camera: list[Piece]) -> list[Piece]:
     from dpa.ask.fitting import fit_camera
 
-    costs = new_tally()
-    with timed(costs, "cpu_s"):
-        first, *others = fit_camera(question, camera)
-    return [first.costing(costs), *others]
+    return _timed(fit_camera, question, camera)
 
 
 def _bid(question: Question, stretch: list[Piece]) -> list[Piece]:
@@ -101,6 +107,18 @@ def _hand_over(question: Question, camera: list[Piece]) -> list[Piece]:
     return hand_over(question, camera)
 
 
+def _compare(question: Question, camera: list[Piece]) -> list[Piece]:
+    from dpa.ask.changes import compare
+
+    return _timed(compare, question, camera)
+
+
+def _crop(question: Question, stretch: list[Piece]) -> list[Piece]:
+    from dpa.search.cropping import crop_piece
+
+    return _each(crop_piece, question, stretch)
+
+
 def _resolve(question: Question, shard: list[Piece]) -> list[Receipt]:
     from dpa.resolve.publishing import publish
 
@@ -121,6 +139,8 @@ BID = Stage("plan", _bid, By.STRETCH, _bids, Piece)
 PRICE = Stage("plan", _price, By.WAVE, _bids, Piece)
 INSPECT = Stage("inspect", _inspect, By.STRETCH, lambda p: p.needs == Need.PLAN, Piece, 0.27)
 HAND_OVER = Stage("resolve", _hand_over, By.CAMERA, lambda p: not p.failure, Piece)
+COMPARE = Stage("inspect", _compare, By.CAMERA, lambda p: not p.failure, Piece, 0.27)
+CROP = Stage("crop", _crop, By.STRETCH, lambda p: not (p.failure or p.is_witness), Piece, 1)
 RESOLVE = Stage("resolve", _resolve, By.SHARD, lambda p: True, Receipt, 0.03)
 
 

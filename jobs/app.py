@@ -5,7 +5,7 @@ from importlib import import_module
 import typer
 
 _COMMANDS = (
-    *("scan", "events", "counts", "query", "report", "export", "regions"),
+    *("scan", "events", "search", "counts", "query", "report", "export", "dismiss", "regions"),
     *("attend", "evaluate", "fit", "athena", "compact", "forget"),
 )
 

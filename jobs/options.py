@@ -14,7 +14,7 @@ Config = Annotated[
     str | None, text_option("--config", "FILE", "A TOML settings file; flags override it.")
 ]
 Find = Annotated[
-    str | None, text_option("--find", "WHAT", "motion, face, or classes such as car,truck.")
+    str | None, text_option("--find", "WHAT", "motion, change, face, or classes such as car,truck.")
 ]
 Detector = Annotated[
     str | None, text_option("--detector", "NAME", "haar, labels:FILE.csv or package.module:Name.")
@@ -34,4 +34,7 @@ Until = Annotated[
 Hours = Annotated[
     str | None, text_option("--hours", "RANGE", "Only these hours, like 22:00-06:00.")
 ]
-Tz = Annotated[str | None, text_option("--tz", "ZONE", "The zone of the filters' times.")]
+Tz = Annotated[str | None, text_option("--tz", "ZONE", "The zone of local times (default UTC).")]
+MinConfidence = Annotated[
+    float, text_option("--min-confidence", "X", "Only those this sure, from 0 to 1.")
+]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from dpa.question import Step
+from dpa.question import Question, Step
 from dpa.results.text import counted, printable
 from dpa.run.backlog import Backlog
 from dpa.run.coverage import coverage_of
@@ -18,6 +18,7 @@ from dpa.run.scan import Outcome
 _STEPS = {
     Step.INDEX: "the index step runs again, which reads the video",
     Step.ASK: "the ask step runs again, on frames that the detector has not seen",
+    Step.CROP: "only the crops that are missing are made",
     Step.RESOLVE: "only the resolve step runs again, which reads no video",
 }
 _MOST_LISTED = 20
@@ -92,7 +93,7 @@ def show_outcome(backlog: Backlog, outcome: Outcome, out: str, config: str | Non
     if outcome.resumed_videos:
         _say(f"Resumed a run that had committed {counted(outcome.resumed_videos, 'video')}.")
     if totals["videos"]:
-        _show_totals(totals)
+        _show_totals(totals, backlog.question)
     else:
         _say("Nothing to scan." if backlog.discovery.recordings else "No video is in that period.")
     _show_changes(backlog)
@@ -120,7 +121,7 @@ def show_outcome(backlog: Backlog, outcome: Outcome, out: str, config: str | Non
     _say(f"See the results: dpa events {shlex.quote(out)}{options}")
 
 
-def _show_totals(totals: dict[str, float]) -> None:
+def _show_totals(totals: dict[str, float], question: Question) -> None:
     hours = totals["duration_s"] / 3600
     length = f"{hours:,.2f} hours" if hours >= 0.1 else f"{totals['duration_s']:.0f} s"
     videos, events = (
@@ -133,6 +134,8 @@ def _show_totals(totals: dict[str, float]) -> None:
             counted(int(totals[f"{noun}s"]), noun) for noun in ("track", "crossing", "visit")
         )
         _say(f"Followed {tracks}, with {crossings} and {visits}.")
+    if question.search_model:
+        _say(f"Stored {counted(int(totals.get('crops', 0)), 'new crop')} for dpa search.")
     if thin := int(totals.get("thinly_tracked", 0)):
         _say(
             f"warning: the budget left the tracks and counts of {counted(thin, 'video')} incomplete"
@@ -141,11 +144,14 @@ def _show_totals(totals: dict[str, float]) -> None:
         calls = counted(int(totals["detector_calls"]), "detector call")
         if (stored := totals["looks"] - totals["detector_calls"]) > 0:
             calls += f" and {counted(int(stored), 'stored look')}"
+        missed = (
+            " On every sample, the detector would have found an estimated "
+            f"{totals['expected_missed_events']:.1f} more events."
+        )
         _say(
             f"Decoded {totals['frames_decoded'] / totals['frames_total']:.1%} of the frames and "
-            f"inspected {totals['looks'] / totals['samples']:.1%} of the samples ({calls}). "
-            "On every sample, the detector would have found an estimated "
-            f"{totals['expected_missed_events']:.1f} more events."
+            f"inspected {totals['looks'] / totals['samples']:.1%} of the samples ({calls})."
+            + ("" if question.is_change else missed)
         )
 
 

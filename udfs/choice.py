@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _SPARK_FROM_BYTES = 20e9  # by then its start-up is a few percent of the scan
-_SHARE_READ = {Step.INDEX: 1.0, Step.ASK: 0.15, Step.RESOLVE: 0.0}
+_SHARE_READ = {Step.INDEX: 1.0, Step.ASK: 0.15, Step.CROP: 0.05, Step.RESOLVE: 0.0}
 _RESOLVED_WHILE_SPARK_STARTS = 1000  # videos
 
 

@@ -3,9 +3,11 @@
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Self
+from typing import Any, Self
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from dpa.engine.stage import Headcount, OnDone, Stage, census_of
 from dpa.errors import DpaError
@@ -30,7 +32,10 @@ class SparkEngine:
 
     def load(self, pieces: Sequence[Piece]) -> "PieceFrame":
         self.close()
-        rows = self.spark.createDataFrame(as_dicts(list(pieces), Piece), schema_of(Piece))
+        records: Any = as_dicts(list(pieces), Piece)
+        if hasattr(DataFrame, "toArrow"):  # from Spark 4, which then starts no Python worker for it
+            records = pa.Table.from_pylist(records, to_arrow_schema(schema_of(Piece)))
+        rows = self.spark.createDataFrame(records, schema_of(Piece))
         return PieceFrame(self, self.hold(rows), census_of(pieces))
 
     def hold(self, rows: DataFrame) -> DataFrame:

@@ -5,7 +5,9 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +26,9 @@ _LOCAL = {
     # The JVM only hands out tasks, so compiling and collecting would cost more than they save.
     "spark.driver.extraJavaOptions": (
         "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmn256m -XX:MetaspaceSize=256m "
-        "-XX:CompileThresholdScaling=0.25"
+        "-XX:CompileThresholdScaling=0.25 -XX:+IgnoreUnrecognizedVMOptions "
+        # It loads only Spark's own classes, and verifying those is much of its start.
+        "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
     ),
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
@@ -81,7 +85,8 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSessi
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     log = folder / "spark.log"
-    with _with_variables(environment), _errors_into(log):
+    with _with_variables(environment), _errors_into(log), ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(import_module, "pandas")
         try:
             return builder.config(map={**_LOCAL, "spark.local.dir": str(folder)}).getOrCreate()
         except Exception as error:

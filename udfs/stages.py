@@ -2,6 +2,7 @@
 
 import gc
 import os
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -26,17 +27,19 @@ _STATE = ("needs", "is_placed", "is_trial", "is_witness")
 def apply_stage(
     pieces: DataFrame, count: int, cores: int, stage: Stage, question: Question, lanes: int
 ) -> DataFrame:
-    """A grouped pandas UDF over `count` pieces. A stretch runs in up to `lanes` processes."""
+    """A pandas UDF over `count` pieces. A stretch runs in up to `lanes` processes."""
 
-    def run(group: pd.DataFrame) -> pd.DataFrame:
-        own = sorted(from_frame(group, Piece), key=lambda piece: piece.order)
+    # All of a task's groups in one call, as a frame for each would cost 30 ms.
+    def run(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        groups = stage.by.groups(piece for frame in frames for piece in from_frame(frame, Piece))
         workers = _workers(lanes, question.settings.stall_timeout_s)
-        shares = [own[lane::lanes] for lane in range(lanes)] if stage.by == By.STRETCH else [own]
+        ways = lanes if stage.by == By.STRETCH else 1
+        shares = [own[lane::ways] for own in groups for lane in range(min(ways, len(own)))]
         done = workers.side_by_side(
-            lambda share: run_group(stage, question, share, workers.call),
-            list(filter(None, shares)),
+            lambda share: run_group(stage, question, share, workers.call), shares
         )
-        return to_frame([row for _, rows in done for row in rows], stage.gives)
+        if rows := [row for _, own in done for row in own]:
+            yield to_frame(rows, stage.gives)
 
     # By range, tasks start in order, and adaptive execution merges none of them.
     keys = list(stage.by.value)
@@ -44,9 +47,9 @@ def apply_stage(
         pieces = pieces.repartitionByRange(count, "task", "part")
     elif stage.by == By.CAMERA:
         pieces = pieces.repartitionByRange(min(count, _CAMERA_TASKS_A_CORE * cores), *keys)
-    elif keys:
-        pieces = pieces.repartitionByRange(count, *keys)
-    return pieces.groupBy(*keys).applyInPandas(run, schema_of(stage.gives))
+    else:
+        pieces = pieces.repartitionByRange(count, *keys) if keys else pieces.coalesce(1)
+    return pieces.mapInPandas(run, schema_of(stage.gives))
 
 
 def take_census(pieces: DataFrame) -> DataFrame:

@@ -22,6 +22,7 @@ _VIDEO_EXTENSION = re.compile(
 _SYSTEM_FOLDERS = ("@eaDir", "#recycle", "@Recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX")
 _HIDDEN = re.compile("/(?:[.]|(?:" + "|".join(map(re.escape, _SYSTEM_FOLDERS)) + ")/)")
 _REPORT_MARKER = "/.dpa-report"
+_EXPORTED = re.compile(r"_e[0-9a-f]{13}\.mp4|.*/dpa-summary\.mp4")  # in a name's last 19 characters
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -97,6 +98,8 @@ def _sift(
             reports.append(uri.removesuffix(_REPORT_MARKER) + "/clips/")
         elif _HIDDEN.search(uri, len(root)):
             skipped[uri] = "a hidden or system file"
+        elif _EXPORTED.fullmatch(uri[-19:]):
+            skipped[uri] = "a clip that dpa exported"
         elif uri.endswith("/") or _VIDEO_EXTENSION.fullmatch(uri.rpartition(".")[2]):
             videos.append(entry)
         else:

@@ -1,4 +1,4 @@
-"""The cameras and times that a command is limited to."""
+"""The cameras, times and confidence that a command is limited to."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,6 +27,7 @@ class Period:
     until: datetime | None = None
     hours: tuple[timedelta, timedelta] | None = None  # opening time of day, and length
     tz: tzinfo = UTC
+    min_confidence: float = 0.0
 
     @classmethod
     def parse(
@@ -36,8 +37,11 @@ class Period:
         until: str | None = None,
         hours: str | None = None,
         tz: str | None = None,
+        min_confidence: float = 0.0,
     ) -> "Period":
-        """From the text of --camera, --since, --until, --hours and --tz."""
+        """From the options of these names."""
+        if not 0 <= min_confidence <= 1:
+            raise UsageError(f"--min-confidence {min_confidence:g}: expected 0 to 1, like 0.8")
         try:
             zone = parse_zone("UTC" if tz is None else tz)
         except ValueError as error:
@@ -47,7 +51,8 @@ class Period:
         if start and end and start >= end:
             raise UsageError(f"--since {since} is not before --until {until}")
         names = (cameras,) if isinstance(cameras, str) else tuple(dict.fromkeys(cameras or ()))
-        return cls(names, start, end, None if hours is None else _parse_hours(hours), zone)
+        daily = None if hours is None else _parse_hours(hours)
+        return cls(names, start, end, daily, zone, min_confidence)
 
     @property
     def is_timed(self) -> bool:

@@ -22,7 +22,7 @@ def open_piece(question: Question, piece: Piece) -> list[Piece]:
         return indexed
     evidence = Evidence(question, _with_rounds(question, indexed), indexed.index)
     piece = evidence.piece
-    if piece.is_witness or all(map(evidence.plan, question.settings.find)):
+    if piece.is_witness or question.is_change or all(map(evidence.plan, question.settings.find)):
         return [replace(piece, needs=Need.RESOLVE)]
     # With no budget to share and no offset to learn, anchor while the bytes are at hand.
     if not question.settings.budget and not piece.span:
@@ -49,7 +49,8 @@ def _with_rounds(question: Question, indexed: Indexed) -> Piece:
         elif name.key == key:
             is_own = name.wave_id == question.wave_id and name.kind != "unfinished"
             rounds += [] if is_own and str(name) not in piece.rounds else [str(name)]
-    return replace(piece, rounds=rounds, stale=stale)
+    crops = [str(name) for name in indexed.files if name.kind == "crops"]
+    return replace(piece, rounds=rounds, stale=stale, crops=crops)
 
 
 def _awaiting_anchors(question: Question, piece: Piece, sheet: Sheet) -> Piece:

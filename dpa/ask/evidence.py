@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from dpa.ask.looks import Look, Plan, Round
+from dpa.ask.looks import Change, Look, Plan, Round
 from dpa.chain.track import Track
 from dpa.detectors.counting import clipped, keep_boxes, region_mask
 from dpa.detectors.interface import Area, Box, UnplacedBox
@@ -64,6 +64,13 @@ class Evidence:
         self.note(used)
         anchors = [packet for each in own for packet in each.anchors]
         self.sheet.anchors.update(np.flatnonzero(np.isin(self.packets, anchors)).tolist())
+        self.changes: list[Change] | None = own[-1].changes if own else None
+        for *times_s, box in self.changes or ():
+            for time_s in (own for own in times_s if own >= 0):
+                self.sheet.boxes.setdefault(self.sample_at(time_s), []).append(box)
+
+    def sample_at(self, time_s: float) -> int:
+        return int(np.abs(self.sheet.times_s - time_s).argmin())
 
     @property
     def used(self) -> list[int]:

@@ -39,6 +39,14 @@ class Followed(BaseModel):
     head: list[float] = []
 
 
+class Change(NamedTuple):
+    """The times of the frames on either side. The first is negative in an earlier piece."""
+
+    before_s: float
+    after_s: float
+    box: Box
+
+
 class Plan(BaseModel):
     """The record that one class's plan was followed to its end, and what it rested on."""
 
@@ -60,6 +68,7 @@ class Round(BaseModel):
     motion: dict[int, list[Blob]] = {}  # by packet, what was asked of motion on another's behalf
     colours: list[tuple[int, Area, str]] = []  # of a packet's box
     plans: dict[str, Plan] = {}  # by class
+    changes: list[Change] | None = None  # all of the piece's, if they were sought
     anchors: list[int] = []  # those of them that no answer led to
     damaged: list[int] = []  # this and the next are packets that the survey did not know to be so
     decoded: list[int] = []

@@ -40,7 +40,7 @@ class Footage:
         self._surveyed = indexed and indexed.surveyed
         self._reader = (indexed and indexed.reader) or open_reader(self._question, evidence.piece)
         self._before = self._reader.bytes_read, self._index.packets.copy()
-        self._video = Video(self._reader, self._index)
+        self.video = Video(self._reader, self._index)
         display = self._index.header.display
         self._scale = Scaler(display, scene_pixels(display))
         self._pictures = self._surveyed.pictures if self._surveyed else Shelf()
@@ -53,8 +53,8 @@ class Footage:
     def close(self) -> Round:
         bytes_before, before = self._before
         self.costs["bytes_read"] = self._reader.bytes_read - bytes_before
-        self.costs["frames_decoded"] = self._video.packets_decoded
-        self._video.close()
+        self.costs["frames_decoded"] = self.video.packets_decoded
+        self.video.close()
         self._pictures.close()
         self._passed.clear()
         for flag in ("damaged", "decoded"):
@@ -83,7 +83,7 @@ class Footage:
         """The frames that can be decoded, at the scene's size."""
         wanted = [int(frame) for frame in frames]
         missing = [frame for frame in wanted if not self.is_at_hand(frame)]
-        for number, frame in self._video.frames(missing, self._useful, self._keep):
+        for number, frame in self.video.frames(missing, self._useful, self._keep):
             if frame is not None:
                 self._keep(number, frame)
         return {n: self._pictures[self._index.packet_of[n]] for n in wanted if self.is_at_hand(n)}
@@ -106,7 +106,7 @@ class Footage:
                     window = range(surveyed[edge - 1], surveyed[edge] + 1)
                     between = self.evidence.packets[window.start + 1 : window.stop - 1].tolist()
                     samples += window if self.evidence.looks.keys().isdisjoint(between) else ()
-        self._video.prefetch(self.evidence.frames[samples].tolist())
+        self.video.prefetch(self.evidence.frames[samples].tolist())
 
     def look(self, samples: np.ndarray) -> None:
         """Show the detector those of the samples' frames that it has never seen."""
@@ -186,7 +186,7 @@ class Footage:
                 del self._passed[next(iter(self._passed))]
 
         at_hand = {n: self._passed.pop(n) for n in frames if n in self._passed}
-        decoded = self._video.frames(set(frames) - at_hand.keys(), self._useful, passing)
+        decoded = self.video.frames(set(frames) - at_hand.keys(), self._useful, passing)
         for number, frame in chain(at_hand.items(), decoded):
             if frame is not None:
                 self._keep(number, frame)

@@ -19,10 +19,14 @@ def merged(areas: Iterable[Area]) -> list[Area]:
     """Those that touch, as one."""
     left = list(areas)
     while pair := next((p for p in combinations(left, 2) if _gap(*p) < _APART), None):
-        x, y = np.min(pair, axis=0)[:2].tolist()
-        right, bottom = (max(area[n] + area[n + 2] for area in pair) for n in (0, 1))
-        left = [*(area for area in left if area not in pair), (x, y, right - x, bottom - y)]
+        left = [*(area for area in left if area not in pair), around(pair)]
     return left
+
+
+def around(areas: Sequence[Area]) -> Area:
+    x, y = np.min(areas, axis=0)[:2].tolist()
+    right, bottom = (max(area[n] + area[n + 2] for area in areas) for n in (0, 1))
+    return x, y, right - x, bottom - y
 
 
 def things_in(moving: Mapping[int, list[Area]]) -> dict[int, list[Thing]]:

@@ -14,7 +14,8 @@ from dpa.settings import Settings
 
 __all__ = ["DetectorSpec", "load_detector", "prepare_detector"]
 
-_ONLY_FINDS = {"motion": "motion", "yunet": "face", "haar": "face"}
+_ONLY_FINDS = {"motion": "motion", "change": "change", "yunet": "face", "haar": "face"}
+_FROM_SCENES = ("motion", "change")
 _BUILT_IN = (*_ONLY_FINDS, "objects")
 
 
@@ -25,8 +26,8 @@ def prepare_detector(settings: Settings, uris: Iterable[str] = ()) -> DetectorSp
     is_onnx = (settings.model or "").lower().endswith(".onnx")
     is_file = settings.model and (is_onnx or choice != "objects")
     model = model_file(str(settings.model), settings.s3) if is_file else None
-    if choice == "motion":
-        spec = DetectorSpec("motion", None, fingerprint("motion"), 320 * 240, 0.5)
+    if choice in _FROM_SCENES:
+        spec = DetectorSpec(choice, None, fingerprint(choice), 320 * 240, 0.5)
     elif choice == "haar":
         spec = faces.prepare_haar()
     elif choice == "yunet":
@@ -73,8 +74,8 @@ def load_detector(spec: DetectorSpec, threads: int) -> Detector:
 
 
 def _default_for(settings: Settings) -> str:
-    if settings.find == ("motion",):
-        return "motion"
+    if len(settings.find) == 1 and settings.find[0] in _FROM_SCENES:
+        return settings.find[0]
     model = Path(settings.model or "").expanduser()
     is_face_model = not settings.model or model.suffix.lower() == ".onnx" or model.is_file()
     return "yunet" if settings.find == ("face",) and is_face_model else "objects"
@@ -90,10 +91,12 @@ def _check_combination(choice: str, settings: Settings) -> None:
         )
     if _ONLY_FINDS.get(choice, find) != find:
         raise UsageError(f"--detector {choice} needs --find {_ONLY_FINDS[choice]}, not {find}")
-    if settings.model and (choice in ("motion", "haar") or choice.startswith("labels:")):
+    if settings.model and (choice in (*_FROM_SCENES, "haar") or choice.startswith("labels:")):
         hint = "; say what to find with --find" if choice == "motion" else ""
         raise UsageError(f"the {choice} detector takes no --model{hint}")
-    own_detectors = {"motion"} if settings.model else {"motion", "face"}
+    if choice == "change" and (settings.budget or settings.tracks or settings.cheap_feature):
+        raise UsageError("--find change takes no --budget, --tracks or cheap_feature")
+    own_detectors = {*_FROM_SCENES} if settings.model else {*_FROM_SCENES, "face"}
     if choice == "objects" and (apart := own_detectors & set(settings.find)):
         raise UsageError(
             f"--find {find}: {min(apart)} has its own detector, so scan for it separately "

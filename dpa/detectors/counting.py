@@ -83,8 +83,8 @@ def _is_in_view(box: Box, camera: CameraSettings) -> bool:
         return False
     if not (camera.include or camera.exclude):
         return True
-    if box.label == "motion":
-        # Motion is only sought in watched pixels, yet a blob's centre may lie outside them.
+    if box.label in ("motion", "change"):
+        # Each is only sought in watched pixels, yet a blob's centre may lie outside them.
         steps = np.linspace(0.02, 0.98, 25)
         x, y = box.x + box.w * steps[np.newaxis, :], box.y + box.h * steps[:, np.newaxis]
         return bool(_is_watched(x, y, camera).any())

@@ -1,17 +1,14 @@
 """Find and check a Hugging Face object-detection model on the driver."""
 
 import json
-import re
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from dpa.detectors import hub
 from dpa.detectors.spec import DetectorSpec, fingerprint, first_line, require_classes
-from dpa.errors import DpaError, UsageError
+from dpa.errors import UsageError
 
 DEFAULT_MODEL = "facebook/detr-resnet-50"
-_EXTRA = ("torch", "torchvision", "timm", "transformers")
 _MAX_PIXELS = 640 * 360
 # DETR's softmax scores crowd near 1; the sigmoid scores of later families run much lower.
 _THRESHOLDS = {"detr": 0.9, "yolos": 0.9}
@@ -21,23 +18,14 @@ _CLASS_THRESHOLDS = {"detr": (("person", 45 / 46),)}
 
 
 def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
-    if missing := [name for name in _EXTRA if find_spec(name) is None]:
-        raise UsageError(
-            f"--find {','.join(find)} needs the objects extra ({missing[0]} is not installed): "
-            'run `make setup-objects` or `pip install ".[objects]"` in your clone of dpa'
-        )
+    hub.require_extra(f"--find {','.join(find)}")
     name = model or DEFAULT_MODEL
-    folder = Path(name).expanduser().absolute()
-    is_local = folder.is_dir()
-    if not is_local:
-        if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
-            raise UsageError(f"--model {name}: expected a model folder, repository or .onnx file")
-        folder = _fetch(name, "config.json").parent
+    folder, is_local = hub.folder_of(name, "--model")
     model_type, classes = _read_config(folder / "config.json")
     require_classes(find, classes, name)  # before the long download
     if not is_local:
-        _fetch(name, "preprocessor_config.json")
-        _fetch(name, "model.safetensors", "pytorch_model.bin")
+        hub.fetch_first(name, "preprocessor_config.json")
+        hub.fetch_first(name, "model.safetensors", "pytorch_model.bin")
     _require_loadable(folder, name)
     files = [path for path in sorted(folder.iterdir()) if _is_model_file(path)]
     return DetectorSpec(
@@ -47,20 +35,6 @@ def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
         _MAX_PIXELS,
         _THRESHOLDS.get(model_type, _OTHER_THRESHOLD),
         class_thresholds=_CLASS_THRESHOLDS.get(model_type, ()),
-    )
-
-
-def _fetch(repository: str, *file_names: str) -> Path:
-    """The first of these files that the repository has."""
-    reasons = []
-    for file_name in file_names:
-        try:
-            return hub.fetch(repository, file_name)
-        except Exception as error:  # the client's failures share no base class
-            reasons.append(type(error).__name__)
-    raise DpaError(
-        f"cannot download {file_names[0]} from Hugging Face's {repository} ({reasons[0]}); "
-        "check the name, or give a local copy with --model FOLDER"
     )
 
 

@@ -1,7 +1,6 @@
 """Run a Hugging Face object-detection model. Importing this needs the objects extra."""
 
 import json
-import os
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +12,7 @@ import transformers
 from torchvision.ops import batched_nms
 
 from dpa.detectors.interface import Box, Frame
+from dpa.detectors.torch_devices import choose_device, has_bfloat16
 
 _GPU_BATCH = 16
 _DUPLICATE_IOU = 0.7
@@ -22,10 +22,10 @@ class ObjectDetector:
     def __init__(self, folder: Path, threshold: float, threads: int) -> None:
         torch.set_num_threads(threads)
         self._processor, model = load_model(folder)
-        self._device = _choose_device()
+        self._device = choose_device()
         self._threshold = threshold
         self._names = {int(index): name.lower() for index, name in model.config.id2label.items()}
-        if model.config.model_type == "detr" and _has_bfloat16(self._device):
+        if model.config.model_type == "detr" and has_bfloat16(self._device):
             _halve_precision(model)
         self._model = model.to(self._device)
         # On a CPU, batches are no faster, and an answer would depend on its batch's size.
@@ -93,19 +93,6 @@ def _read_config(folder: Path) -> Any:
             **values["backbone_kwargs"],
         }
     return transformers.CONFIG_MAPPING[values["model_type"]].from_dict(values)
-
-
-def _choose_device() -> torch.device:
-    if torch.cuda.is_available():  # an executor's workers spread over its GPUs
-        return torch.device("cuda", os.getpid() % torch.cuda.device_count())
-    return torch.device("cpu")
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in it: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _halve_precision(detr: Any) -> None:

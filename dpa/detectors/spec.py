@@ -26,7 +26,7 @@ _SYNONYMS = {
 
 
 class DetectorSpec(NamedTuple):
-    name: str  # motion, yunet, haar, objects, onnx, labels or custom
+    name: str  # motion, change, yunet, haar, objects, onnx, labels or custom
     files: str | None  # a local file or flat folder that workers need
     fingerprint: str  # follows the content of the model, labels or source, not its place
     max_pixels: int  # the largest picture worth giving it

@@ -1,6 +1,5 @@
 """The engine that keeps a wave's pieces in a list, for one machine."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -38,10 +37,7 @@ class ListedPieces:
         return self._run(stage, question, on_done)
 
     def _run(self, stage: Stage[Output], question: Question, on_done: OnDone) -> list[Output]:
-        by_key = defaultdict(list)
-        for piece in filter(stage.takes, self.pieces):
-            by_key[tuple(getattr(piece, column) for column in stage.by.value)].append(piece)
-        groups = [by_key[key] for key in sorted(by_key)]
+        groups = stage.by.groups(filter(stage.takes, self.pieces))
 
         def run(group: list[Piece]) -> list[Output]:
             return run_group(

@@ -1,7 +1,7 @@
 """What a stage is, how any engine runs it on one group, and what an engine is."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Generic, Protocol, Self, TypeVar, cast
@@ -21,6 +21,12 @@ class By(Enum):
     CAMERA = ("camera",)
     SHARD = ("shard",)
     WAVE = ()
+
+    def groups(self, pieces: Iterable[Piece]) -> list[list[Piece]]:
+        by_key = defaultdict(list)
+        for piece in sorted(pieces, key=lambda piece: piece.order):
+            by_key[tuple(getattr(piece, column) for column in self.value)].append(piece)
+        return [by_key[key] for key in sorted(by_key)]
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from functools import partial
 from queue import LifoQueue
 from typing import Self, TypeVar
 
 from dpa.engine.guard import Guard, Result
 from dpa.engine.kernel_cache import make_room_for_kernels
 from dpa.errors import Failure
+from dpa.settings import Settings
 
 Job = TypeVar("Job")
 
@@ -57,3 +59,17 @@ class Workers:
         finally:
             for future in running:
                 future.cancel()
+
+
+def in_workers(
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    settings: Settings,
+    on_done: Callable[[Job], None] = lambda job: None,
+) -> list[Result | Failure]:
+    """Each job's result, from a pool that lasts only for these."""
+    guards, results = [Guard() for _ in range(settings.workers or available_cores())], {}
+    with Workers(guards, settings.stall_timeout_s) as workers:
+        for number, results[number] in workers.side_by_side(partial(workers.call, work), jobs):
+            on_done(jobs[number])
+    return [results[number] for number in range(len(jobs))]

@@ -1,15 +1,21 @@
 """From a sheet to one class's events and timeline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from dpa.ask.evidence import Evidence
+from dpa.ask.looks import Change
+from dpa.ask.things import around
 from dpa.chain.events import Event
 from dpa.chain.model import ChainModel
 from dpa.chain.track import UNASKED
+from dpa.detectors.interface import Box
 from dpa.detectors.stationary import Parked
+from dpa.errors import StorageError
 from dpa.question import Question
 from dpa.results.schema import Row
 from dpa.scene.health import Outage
@@ -27,6 +33,36 @@ class Resolved(NamedTuple):
     edges_s: np.ndarray  # where each sample starts, and the last ends
     events: list[tuple[Event, list[Sighting]]]
     expected_missed_events: float
+
+
+def resolve_part(part: Evidence, find: str) -> Resolved:
+    if part.changes is not None:
+        return _resolve_changes(part, part.changes)
+    if (plan := part.plan(find)) is None:
+        raise StorageError("its stored looks were deleted during the scan")
+    # Events are the same with tracks as without.
+    asked = {n: part.sheet.boxes[n] for n in part.sheet.boxes.keys() - set(plan.followed)}
+    sheet = replace(part.sheet, boxes=asked, inferred=plan.inferred)
+    outages = part.index.facts.outages
+    return resolve_class(part.question, sheet, find, plan.model, plan.parked, outages)
+
+
+def _resolve_changes(part: Evidence, changes: Sequence[Change]) -> Resolved:
+    """Those that happen together are one event, as a thing that is moved changes two places."""
+    events: list[tuple[Event, list[Sighting]]] = []
+    for before_s, after_s, box in sorted(changes):
+        first, last, score = part.sample_at(before_s), part.sample_at(after_s), box.score
+        if events and first < events[-1][0].stop_sample:
+            earlier, [(_, other)] = events.pop()
+            first, last = earlier.first_sample, max(last, earlier.stop_sample - 1)
+            score = max(score, earlier.confidence)
+            box = Box(box.label, score, *around([box[2:], other[2:]]))
+        events.append((Event(first, last + 1, score), [(last, box)]))
+    probability = np.zeros(len(part.frames))
+    for (first, stop, score), _ in events:
+        probability[first:stop] = score
+    edges_s = _edges_s(part.sheet, 1 / part.question.settings.sample_rate)
+    return Resolved((probability > 0).astype(np.int8), probability, edges_s, events, 0.0)
 
 
 def resolve_class(

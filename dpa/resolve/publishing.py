@@ -85,7 +85,7 @@ def _count(totals: dict[str, float], rows: Rows) -> None:
     totals[video["status"]] += 1
     totals["events"] += len(rows.get("events", ()))
     totals["expected_missed_events"] += sum(
-        row.get("expected_missed_events", 0) for row in rows["videos"]
+        row.get("expected_missed_events") or 0 for row in rows["videos"]
     )
     for name in ("samples", "frames_total", "duration_s"):
         totals[name] += video.get(name, 0)

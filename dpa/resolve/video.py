@@ -1,23 +1,23 @@
 """One video's rows in every table, from the evidence on its pieces."""
 
 import json
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import accumulate
 
+from dpa.ask.crops import stored_crops
 from dpa.ask.evidence import Evidence
 from dpa.ask.focus import stored_focus, worth
-from dpa.ask.looks import Plan
 from dpa.ask.things import shared
 from dpa.detectors.interface import Box
-from dpa.errors import Blame, Failure, StorageError
+from dpa.errors import Blame, Failure
 from dpa.identity import digest
 from dpa.pieces import Piece, added
 from dpa.question import Question
-from dpa.resolve.events import resolve_class, timeline
+from dpa.resolve.events import resolve_part, timeline
 from dpa.resolve.tracks import Courses
 from dpa.results.schema import COLUMNS, DATED, ROW_COUNTS, Row
 from dpa.sheet import Sighting
@@ -46,7 +46,14 @@ def video_rows(question: Question, parts: Sequence[Evidence]) -> Rows:
         video["width"], video["height"] = parts[0].index.facts.header.display.upright
         own: Rows = {table: [] for table in ROW_COUNTS}
         firsts = accumulate((len(part.index.packets.times_s) for part in parts), initial=0)
-        video["expected_missed_events"] = sum(map(partial(_add_part, own, find), parts, firsts))
+        missed = sum(map(partial(_add_part, own, find), parts, firsts))
+        video["expected_missed_events"] = None if question.is_change else missed
+        own["crops"] = list(_crops(question, parts, find, own["events"]))
+        for crop in own["crops"]:
+            video["search_model"], video["search_model_id"] = (
+                crop.pop("model"),
+                crop.pop("model_id"),
+            )
         video |= _tracking(parts, find) if question.settings.tracks else {}
         unseen = (row for row in own["timeline"] if row["outage"] not in (None, "unreadable"))
         unseen_s = sum(row["end_s"] - row["start_s"] for row in unseen)
@@ -112,14 +119,7 @@ def _tracking(parts: Sequence[Evidence], find: str) -> Row:
 
 def _add_part(rows: Rows, find: str, part: Evidence, first_frame: int) -> float:
     """Add a piece's details, and give the number of events that it probably missed."""
-    if (plan := part.plan(find)) is None:
-        raise StorageError("its stored looks were deleted during the scan")
-    # Events are the same with tracks as without.
-    asked = {n: part.sheet.boxes[n] for n in part.sheet.boxes.keys() - set(plan.followed)}
-    sheet, offset_s = replace(part.sheet, boxes=asked, inferred=plan.inferred), part.piece.offset_s
-    resolved = resolve_class(
-        part.question, sheet, find, plan.model, plan.parked, part.index.facts.outages
-    )
+    resolved, offset_s = resolve_part(part, find), part.piece.offset_s
     edges_s = (offset_s + resolved.edges_s).round(3).tolist()
     rows["timeline"] += timeline(resolved, part.sheet, part.index.facts.outages, edges_s)
     events = [
@@ -127,6 +127,9 @@ def _add_part(rows: Rows, find: str, part: Evidence, first_frame: int) -> float:
         | _focus(part, sightings)
         for (first, stop, confidence), sightings in resolved.events
     ]
+    for event in events if part.changes else ():
+        ends = (own for own in part.changes or () if own.after_s + offset_s >= event["start_s"])
+        event["before_s"] = round(offset_s + min(own.before_s for own in ends), 3)
     reach_s = part.question.settings.merge_gap_s + 0.002
     if events and rows["events"] and events[0]["start_s"] - rows["events"][-1]["end_s"] <= reach_s:
         events[0] = _joined(rows["events"].pop(), events[0])  # the cut between two parts divided it
@@ -134,14 +137,25 @@ def _add_part(rows: Rows, find: str, part: Evidence, first_frame: int) -> float:
     courses = Courses(part, find, part.piece.inherited.get(find))
     for table, row in courses.rows():
         rows[table].append(row)
-    rows["detections"] += _detections(part, find, plan, courses, first_frame)
+    rows["detections"] += _detections(part, find, courses, first_frame)
     return resolved.expected_missed_events
 
 
-def _detections(
-    part: Evidence, find: str, plan: Plan, courses: Courses, first_frame: int
+def _crops(
+    question: Question, parts: Sequence[Evidence], find: str, events: list[Row]
 ) -> Iterator[Row]:
-    sheet, followed = part.sheet, defaultdict(list)
+    """The stored ones that lie in an event, whichever question made them."""
+    starts_s = [event["start_s"] for event in events]
+    for piece in (part.piece for part in parts):
+        for crop in stored_crops(question, piece):
+            time_s = round(piece.offset_s + crop["time_s"], 3)
+            place = bisect_right(starts_s, time_s) - 1
+            if crop["find"] == find and place >= 0 and time_s <= events[place]["end_s"]:
+                yield crop | {"time_s": time_s, "start_s": starts_s[place]}
+
+
+def _detections(part: Evidence, find: str, courses: Courses, first_frame: int) -> Iterator[Row]:
+    sheet, plan, followed = part.sheet, part.plan(find), defaultdict(list)
     for track_id, own, *_ in courses.courses:
         for sample, box in zip(own.samples, own.boxes, strict=True):
             followed[part.packets[sample]].append((box, track_id))
@@ -153,7 +167,7 @@ def _detections(
     seen = {part.packets[n]: n for n in sorted(sheet.boxes) if sheet.track.readable[n]}
     for packet, sample in seen.items():
         time_s = round(part.piece.offset_s + float(sheet.times_s[sample]), 3)
-        counted = sheet.counted(sample, plan.parked)
+        counted = sheet.counted(sample, plan.parked if plan else [])
         for box in (box for box in sheet.boxes[sample] if box.label == find):
             yield {
                 "time_s": time_s,
@@ -186,6 +200,7 @@ def _joined(earlier: Row, later: Row) -> Row:
         "start_s": earlier["start_s"],
         "end_s": later["end_s"],
         "confidence": confidence,
+        "before_s": earlier.get("before_s"),
     }
 
 

@@ -21,6 +21,7 @@ _TYPES = {
     pa.float64(): "double",
     pa.int64(): "bigint",
     pa.bool_(): "boolean",
+    pa.binary(): "binary",
     pa.timestamp("ms", tz="UTC"): "timestamp",
 }
 _POLL_S = 0.25

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dpa.results import layout, parquet
+from dpa.results import layout
 from dpa.results.attempts import Standing
 from dpa.results.filing import Tables, in_batch, stored_rows
 from dpa.results.folder import ResultsFolder
+from dpa.results.logs import Log
 from dpa.results.manifest import Batch, Listing, Manifest
-from dpa.results.schema import DATED, STORED
+from dpa.results.schema import DATED, LOGS
 from dpa.storage.local import DRAFT_NAME
 
 MOST_ROWS = 2_000_000  # in one copy, which is built in memory
+_ROWS_A_CROP = 20  # for its embedding, of which a search holds several files' at once
 UNFINISHED_FOR = timedelta(days=1)  # a younger file may belong to a commit that is under way
 
 
@@ -42,9 +44,11 @@ def compact(folder: ResultsFolder, keep: timedelta) -> Compacted:
     if copies or sum(Batch(name, None) not in manifest.retired for name in manifest.commits) > 1:
         replace_dates(folder, manifest, copies)
         after = sweep(folder, folder.manifest(), keep)
-    deleted, waiting = _compact_scans(folder, keep)
-    deleted += before.deleted + (after is not before and after.deleted)
-    return Compacted(len(untidy), deleted, after.waiting + waiting)
+    deleted, waiting = before.deleted + (after is not before and after.deleted), after.waiting
+    for table in LOGS:
+        gone, kept = Log(folder, table).merge(keep)
+        deleted, waiting = deleted + gone, waiting + kept
+    return Compacted(len(untidy), deleted, waiting)
 
 
 def _is_tidy(listings: Sequence[Listing]) -> bool:
@@ -90,7 +94,7 @@ def sweep(folder: ResultsFolder, manifest: Manifest, keep: timedelta) -> Swept:
     }
     live = {listing.batch for listing in manifest.listings}
     doomed, waiting, unfinished = [], 0, 0
-    for table in (*DATED, "scans", "commits"):
+    for table in (*DATED, *LOGS, "commits"):
         prefix = folder.path(f"{table}/")
         for entry in sorted(folder.store.list(prefix)):
             own = layout.batch_of(table, entry.uri.removeprefix(prefix))
@@ -116,7 +120,7 @@ def _portions(pieces: Iterable[Tables]) -> Iterator[Tables]:
     rows = 0
     for tables in pieces:
         held.append(tables)
-        rows += sum(map(len, tables.values()))
+        rows += sum(map(len, tables.values())) + _ROWS_A_CROP * len(tables["crops"])
         if rows >= MOST_ROWS:
             yield _joined(held)
             held, rows = [], 0
@@ -126,33 +130,3 @@ def _portions(pieces: Iterable[Tables]) -> Iterator[Tables]:
 
 def _joined(pieces: list[Tables]) -> Tables:
     return {table: pa.concat_tables(tables[table] for tables in pieces) for table in DATED}
-
-
-def _compact_scans(folder: ResultsFolder, keep: timedelta) -> tuple[int, int]:
-    """Merge the runs' files. Gives the number of files deleted, and the number that must wait."""
-    deleted = 0
-    while True:
-        files = {
-            name: parquet.to_rows(
-                parquet.decode(data, STORED["scans"], folder.path(layout.file_path("scans", name)))
-            )
-            for name, data in folder.snapshot("scans").items()
-        }
-        rows = [row for own in files.values() for row in own]
-        rows.sort(key=lambda row: (row["attempt_id"], row["batch_id"]))
-        newest = {row["scan_id"]: row for row in rows}
-        live = {row["batch_id"] for row in newest.values()}
-        due = [
-            folder.path(layout.file_path("scans", name))
-            for name in files.keys() - live
-            if not keep
-            or all(
-                datetime.now(UTC) - newest[row["scan_id"]]["written_at"] >= keep
-                for row in files[name]
-            )
-        ]
-        folder.store.delete(due)
-        deleted += len(due)
-        if len(live) <= 1:
-            return deleted, len(files) - len(live) - len(due)
-        folder.append("scans", list(newest.values()))

@@ -13,7 +13,7 @@ from dpa.archive.period import Interval, Period
 from dpa.errors import UsageError
 from dpa.results import parquet
 from dpa.results.schema import Row
-from dpa.results.selection import named, select
+from dpa.results.selection import named, select, sure
 from dpa.results.text import counted
 
 _MOST_PERIODS = 100_000
@@ -46,13 +46,14 @@ WITH seen AS (
   FROM tracked WHERE recorded_at IS NULL GROUP BY ALL
 ), items AS (
   SELECT *, epoch_us(started_at) AS from_us, from_us + coalesce(duration_s, 0) * 1e6 AS to_us FROM (
-    SELECT camera, find, uri, 'tracks' AS measure, '' AS name, '' AS direction, started_at,
-      duration_s FROM tracks
+    SELECT track_id, camera, find, uri, 'tracks' AS measure, '' AS name, '' AS direction,
+      started_at, duration_s FROM tracks
     UNION ALL
-    SELECT camera, find, uri, 'crossings', line, direction, crossed_at, NULL FROM crossings
+    SELECT track_id, camera, find, uri, 'crossings', line, direction, crossed_at, NULL
+    FROM crossings
     UNION ALL
-    SELECT camera, find, uri, 'visits', "zone", '', started_at, duration_s FROM visits
-  )
+    SELECT track_id, camera, find, uri, 'visits', "zone", '', started_at, duration_s FROM visits
+  ) ANTI JOIN (FROM tracks WHERE NOT {sure}) USING (track_id)
 ), amounts AS (
   SELECT camera, find, measure, name, direction, number,
     count(*) FILTER (is_new) AS count, sum(seconds) AS seconds
@@ -123,7 +124,7 @@ def count(
     series = [row for kind in kinds for row in _series(*kind)]
     connection.register("periods", parquet.to_table(periods, _PERIODS))
     connection.register("series", parquet.to_table(series, _SERIES))
-    rows = connection.sql(_COUNTS.format(undated=undated)).to_arrow_table()
+    rows = connection.sql(_COUNTS.format(undated=undated, sure=sure(period))).to_arrow_table()
     return Counts(rows, [*watched.warnings, *_untracked(connection)])
 
 

@@ -16,7 +16,7 @@ from dpa.errors import DpaError, StorageError, UsageError
 from dpa.results import format_1, layout, parquet
 from dpa.results.attempts import Attempt, Standing, standings
 from dpa.results.manifest import Batch, Commit, Listing, Manifest, list_rows
-from dpa.results.schema import FORMAT_VERSION, STORED, Row
+from dpa.results.schema import FORMAT_VERSION, LOGS, STORED, Row
 from dpa.settings import S3Settings
 from dpa.storage.store import Entry, absolute, is_s3, valid_text
 from dpa.storage.stores import store_for
@@ -138,14 +138,10 @@ class ResultsFolder:
         if rows:
             self.append("commits", rows)
 
-    def record_scan(self, row: Row) -> None:
-        """Store a run's totals, replacing any earlier ones with its scan_id."""
-        self.append("scans", [row | {"attempt_id": self.new_id("scans")}])
-
     def append(self, table: str, rows: list[Row]) -> None:
-        """Add a file to `commits` or `scans`."""
+        """Add a file to `commits` or a log."""
         file_id = self.new_id(table)
-        own = {"batch_id": file_id} if table == "scans" else {}
+        own = {"batch_id": file_id} if table in LOGS else {}
         stamped = parquet.to_table(rows, STORED[table], written_at=datetime.now(UTC), **own)
         self.store.write(self.path(layout.file_path(table, file_id)), parquet.encode(stamped))
 

@@ -15,6 +15,7 @@ from dpa.identity import digest, identity_of
 from dpa.results import compact, layout, parquet
 from dpa.results.attempts import Attempt
 from dpa.results.folder import ResultsFolder, in_threads
+from dpa.results.logs import Log
 from dpa.results.manifest import Listing
 from dpa.results.memories import Memories
 from dpa.results.schema import STORED, Row
@@ -87,6 +88,7 @@ def forget(
             kept = [both for both in folder.standings(manifest, dt) if both.shown.uri not in doomed]
             copies[dt] = compact.copy_date(folder, kept)
         compact.replace_dates(folder, manifest, copies)
+    _erase_dismissals(folder, doomed)
     for _, run in _records(folder, layout.RUNS_FOLDER):
         # What a stopped scan had indexed is in no row yet.
         planned = (video for wave in run.get("waves", ()) for video in wave.get("fresh", ()))
@@ -172,6 +174,14 @@ def _bar_files(folder: ResultsFolder) -> Iterator[tuple[str, pa.Table]]:
         if (data := folder.store.read(file.uri)) is None:
             raise StorageError(f"{file.uri} is missing; if dpa forget is running, try again")
         yield file.uri, parquet.decode(data, _BAR, file.uri)
+
+
+def _erase_dismissals(folder: ResultsFolder, doomed: set[str]) -> None:
+    """By the bars too, which an interrupted command has left."""
+    log = Log(folder, "dismissals")
+    bars = bars_for(folder, {digest(row["uri"]) for row in log.rows()})
+    barred = {(bar["uri"], bar["size_bytes"] or 0) for bar in bars}
+    log.erase(lambda row: row["uri"] in doomed or (digest(row["uri"]), row["size_bytes"]) in barred)
 
 
 def _delete_indexes(folder: ResultsFolder, video_ids: set[str | None]) -> None:

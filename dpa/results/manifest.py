@@ -44,6 +44,7 @@ class Listing:
     track_rows: int
     crossing_rows: int
     visit_rows: int
+    crop_rows: int | None  # a commit from before that table has none
     first_uri: str
     last_uri: str
     first_name: str

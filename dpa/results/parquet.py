@@ -23,6 +23,16 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def to_table(rows: Sequence[Mapping[str, Any]], schema: pa.Schema, **shared: Any) -> pa.Table:
     """Missing keys become null, and unknown ones are refused. Keywords apply to every row."""
+    if binary := [field.name for field in schema if field.type == pa.binary()] * bool(rows):
+        plain = pa.schema(
+            field for field in schema if field.name not in binary
+        )  # JSON has no bytes
+        table = to_table(
+            [{k: row[k] for k in row.keys() - binary} for row in rows], plain, **shared
+        )
+        for name in binary:
+            table = table.append_column(name, pa.array([row[name] for row in rows], pa.binary()))
+        return table.select(schema.names)
     encoder = json.JSONEncoder(default=lambda time: time.isoformat(timespec="milliseconds"))
     lines = "".join(encoder.encode({**row, **shared}) + "\n" for row in rows).encode() or b"{}"
     whole = pa.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
@@ -49,7 +59,16 @@ def to_rows(table: pa.Table) -> list[Row]:
 
 def encode(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", row_group_size=250_000)
+    # Embeddings and JPEGs would gain little, and a search has to read them quickly.
+    plain = [field.name for field in table.schema if field.type != pa.binary()]
+    pq.write_table(
+        table,
+        sink,
+        compression=dict.fromkeys(plain, "zstd"),
+        use_dictionary=plain,
+        write_statistics=plain,
+        row_group_size=250_000,
+    )
     return sink.getvalue().to_pybytes()
 
 
@@ -64,6 +83,13 @@ def decode(data: bytes, schema: pa.Schema, uri: str) -> pa.Table:
         for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)
+
+
+def stream(data: bytes, names: list[str], uri: str) -> Iterator[pa.RecordBatch]:
+    """Some columns, a few thousand rows at a time."""
+    with _readable(uri):
+        file = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False)
+        yield from file.iter_batches(4096, columns=names, use_threads=False)
 
 
 def conform(data: bytes, schema: pa.Schema, uri: str) -> bytes:

@@ -17,7 +17,7 @@ from dpa.errors import DpaError, UsageError
 from dpa.results import layout, parquet
 from dpa.results.folder import ResultsFolder
 from dpa.results.manifest import Manifest
-from dpa.results.schema import DATED, STORED
+from dpa.results.schema import DATED, LOGS, STORED
 from dpa.results.text import literal
 from dpa.results.views import ACROSS_DATES, PUBLIC_VIEWS, view_queries
 from dpa.results.waiting import waiting_files
@@ -35,7 +35,7 @@ def query(out: str | os.PathLike[str], sql: str, s3_settings: S3Settings | None 
 
 
 def read_view(out: str, view: str, dates: Sequence[str], s3_settings: S3Settings) -> pa.Table:
-    """A view's rows under these dates. `scans` has no dates, and comes whole."""
+    """A view's rows under these dates. A log has no dates, and comes whole."""
     if view not in PUBLIC_VIEWS:
         raise UsageError(f"there is no view {view!r}; the views are {', '.join(PUBLIC_VIEWS)}")
     is_across_dates = view in ACROSS_DATES
@@ -112,7 +112,8 @@ def _create_views(
             f"FROM read_parquet([{names}], hive_partitioning = {partitions})"
         )
 
-    create_stored("scans", files.hold_snapshot("scans"))
+    for table in LOGS:
+        create_stored(table, files.hold_snapshot(table))
     for table in DATED:
         create_stored(table, [layout.file_path(table, *b) for b in manifest.batches(table, dates)])
     create_stored("waiting", files.hold_waiting())

@@ -72,6 +72,21 @@ COLUMNS = {
         "crossed_at": _TIME,
     },
     "visits": {**_VIDEO, "track_id": _TEXT, "zone": _TEXT, **_SPAN, "continues": _FLAG},
+    "crops": {
+        **_VIDEO,
+        **dict.fromkeys(("start_s", "time_s", "scale"), _REAL),  # the first is its event's
+        "embedding": pa.binary(),
+        "file": _TEXT,
+        "place": _COUNT,
+    },
+    "dismissals": {
+        "event_id": _TEXT,
+        **_VIDEO,
+        "start_s": _REAL,
+        "end_s": _REAL,
+        "size_bytes": _COUNT,
+        "dismissed_at": _TIME,
+    },
     "scans": {
         "scan_id": _TEXT,
         "started_at": _TIME,
@@ -94,6 +109,7 @@ COLUMNS = {
                 "inspect_s",
                 "commit_s",
                 "resolve_s",
+                "crop_s",
             ),
             _REAL,
         ),
@@ -104,23 +120,27 @@ COLUMNS = {
 # The tables of details, and the column of `videos` that counts their rows.
 ROW_COUNTS = {
     table: f"{table.removesuffix('s')}_rows"
-    for table in ("events", "detections", "timeline", "tracks", "crossings", "visits")
+    for table in ("events", "detections", "timeline", "tracks", "crossings", "visits", "crops")
 }
 DATED = ("videos", *ROW_COUNTS)  # these lie in a folder for each `dt`
+LOGS = {"scans": "scan_id", "dismissals": "event_id"}  # of each key, the newest row counts
 
+_LOGGED = {"attempt_id": _TEXT, "batch_id": _TEXT, "written_at": _TIME}
 _BOOKKEEPING = {
     "videos": {
         "scanned_at": _TIME,
         **dict.fromkeys(ROW_COUNTS.values(), _COUNT),
         **dict.fromkeys(("video_id", "content", "content_sample", "question"), _TEXT),
-        **dict.fromkeys(("places", "inherited"), _TEXT),
+        **dict.fromkeys(("places", "inherited", "search_model", "search_model_id"), _TEXT),
         "path_time": _TIME,
         "gone": _FLAG,
         "attempt_id": _TEXT,
         "batch_id": _TEXT,
     },
-    "scans": {"attempt_id": _TEXT, "batch_id": _TEXT, "written_at": _TIME},
+    "scans": _LOGGED,
+    "dismissals": {"undone": _FLAG, **_LOGGED},
     **{table: {"batch_id": _TEXT} for table in ROW_COUNTS},
+    "events": {"before_s": _REAL, "batch_id": _TEXT},
 }
 _COMMITS = {
     **dict.fromkeys(("batch_id", "dt", "camera", "find"), _TEXT),

@@ -1,4 +1,4 @@
-"""The videos and events that --camera, --since, --until, --hours and --find let through."""
+"""The videos and events that a command's filters let through."""
 
 import math
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def dates_of(period: Period, manifest: Manifest, margin_s: float = 0) -> set[str
 def select(
     connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[str] = ()
 ) -> Watched:
-    """Create `selected_videos` and `selected_events`, with the columns of `videos` and `events`.
+    """Create `selected_videos`, `selected_events` and `selected_incidents` from those views.
 
     Returns the share that was watched, and warnings about whatever could make the selected
     footage look quieter than it was.
@@ -70,11 +70,12 @@ def select(
 
     # Naming the dates keeps the files of the others unopened.
     dates = [dt for (dt,) in connection.sql("SELECT DISTINCT dt FROM selected_videos").fetchall()]
-    events = f"FROM events WHERE {wanted} AND {one_of('dt', dates or [''])}"
-    if period.is_timed:
-        spans = f"SELECT *, epoch_us(started_at) AS from_us, epoch_us(ended_at) AS to_us {events}"
-        events = f"SELECT * EXCLUDE (from_us, to_us) FROM ({_WITHIN_WINDOWS.format(spans=spans)})"
-    connection.execute(f"CREATE OR REPLACE TEMP VIEW selected_events AS {events}")
+    for view, dated in (("events", one_of("dt", dates or [""])), ("incidents", "true")):
+        rows = f"FROM {view} WHERE {wanted} AND {dated} AND {sure(period)}"
+        if period.is_timed:
+            spans = f"SELECT *, epoch_us(started_at) AS from_us, epoch_us(ended_at) AS to_us {rows}"
+            rows = f"SELECT * EXCLUDE (from_us, to_us) FROM ({_WITHIN_WINDOWS.format(spans=spans)})"
+        connection.execute(f"CREATE OR REPLACE TEMP VIEW selected_{view} AS {rows}")
 
     warnings = [
         warning
@@ -92,6 +93,11 @@ def select(
 def named(period: Period, find: Sequence[str]) -> str:
     """The condition on cameras and classes."""
     return f"{one_of('camera', period.cameras)} AND {one_of('find', find)}"
+
+
+def sure(period: Period) -> str:
+    """The condition on confidence."""
+    return f"confidence >= {period.min_confidence:e}" if period.min_confidence else "true"
 
 
 def _create_windows(connection: duckdb.DuckDBPyConnection, period: Period) -> None:
@@ -123,12 +129,17 @@ def _never_scanned(
 
 
 def _unknown_times(connection: duckdb.DuckDBPyConnection, named: str) -> list[str]:
-    [(videos, events, unread)] = connection.sql(
-        "SELECT count(DISTINCT uri), sum(event_rows), count(DISTINCT uri) FILTER (status <> 'ok') "
-        f"FROM shown_attempts WHERE recorded_at IS NULL AND {named}"
+    [(videos, dates, unread)] = connection.sql(
+        "SELECT count(DISTINCT uri), list(DISTINCT dt), count(DISTINCT uri) FILTER (status <> 'ok')"
+        f" FROM videos WHERE recorded_at IS NULL AND {named}"
     ).fetchall()
     if not videos:
         return []
+    events = len(
+        connection.sql(
+            f"FROM events WHERE started_at IS NULL AND {named} AND {one_of('dt', dates)}"
+        )
+    )
     also = f" ({unread:,} partial or failed)" if unread else ""
     return [
         f"the time filter left out {counted(events, 'event')} in {counted(videos, 'video')} "

@@ -6,14 +6,16 @@ between recordings, in `outages`, need `videos` of every date.
 
 from collections.abc import Iterable
 
-from dpa.results.schema import COLUMNS, ROW_COUNTS
+from dpa.results.schema import COLUMNS, LOGS, ROW_COUNTS
 
 # Recorders name files to the whole second, so consecutive files seem to part or overlap a little.
 NAME_JITTER_S = 1.5
+# A rescan may move an event's edges this far. Any further, and it could hold another event.
+_EDGE_SLACK_S = 2
 
 PUBLIC_VIEWS = (
     *("videos", "events", "incidents", "detections", "timeline", "outages"),
-    *("tracks", "crossings", "visits", "scans"),
+    *("tracks", "crossings", "visits", "dismissals", "scans"),
 )
 ACROSS_DATES = ("incidents", "outages", "tracks", "visits")  # a row may rest on several dates
 
@@ -52,6 +54,21 @@ FROM {database}stored_{table} AS d
 JOIN {database}shown_attempts AS v
   ON d.dt = v.dt AND d.batch_id = v.batch_id AND d.uri = v.uri AND d.find = v.find"""
 
+# A file may have grown since. But if its name holds no time, another size is another recording.
+_UNDISMISSED = """
+LEFT JOIN {database}dismissals AS x
+  ON x.uri = d.uri AND x.find = d.find
+  AND d.{start} <= x.end_s AND d.{start} >= x.start_s - {slack}
+  AND d.{end} >= x.start_s AND d.{end} <= x.end_s + {slack}
+  AND x.size_bytes <= coalesce(v.size_bytes, 0) AND x.size_bytes >=
+    CASE WHEN v.time_source IN ('path', 'pattern') THEN 0 ELSE coalesce(v.size_bytes, 0) END
+WHERE x.uri IS NULL"""
+
+# The letter keeps a spreadsheet from taking it for a number.
+_EVENT_ID = "'e' || substr({md5}, 1, 13) AS event_id"
+_EVENT_KEY = """coalesce(v.video_id, d.uri) || d.find
+  || CAST(CAST(round(d.start_s * 1e3) AS bigint) AS varchar)"""
+
 # The scan has already decided which events of one file are separate, so only a gap between
 # two files is bridged. An event of unknown time has no gap, and stays alone.
 _INCIDENTS = """\
@@ -74,7 +91,9 @@ SELECT camera, find, min(started_at) AS started_at, max(ended_at) AS ended_at,
   coalesce(date_diff('millisecond', min(started_at), max(ended_at)) / 1e3, max(end_s - start_s))
     AS duration_s,
   count(*) AS events, max(confidence) AS confidence,
-  min_by(uri, place) AS uri, min_by(start_s, place) AS start_s, {dt} AS dt
+  min_by(uri, place) AS uri, min_by(start_s, place) AS start_s, {dt} AS dt,
+  min_by(event_id, place) AS event_id,
+  max_by(uri, place) AS last_uri, max_by(end_s, place) AS last_end_s
 FROM {joined}
 GROUP BY {series}, incident"""
 
@@ -168,33 +187,39 @@ SELECT camera, NULL, NULL, 'no_recording', NULL, NULL, reached_at, coalesce(next
 FROM gaps
 WHERE has_end AND date_diff('millisecond', reached_at, coalesce(next_at, newest_at)) > {jitter}e3"""
 
-_SCANS = """\
+_LOG = """\
 SELECT {columns}
 FROM (
   SELECT *, row_number() OVER (
-    PARTITION BY scan_id ORDER BY attempt_id DESC, batch_id DESC
+    PARTITION BY {key} ORDER BY attempt_id DESC, batch_id DESC
   ) AS place
-  FROM {database}stored_scans
+  FROM {database}stored_{table}
 ) AS ranked
 WHERE place = 1"""
 
 
 def view_queries(
-    database: str = "", videos: str = "stored_videos", listings: str = "scanned"
+    database: str = "",
+    videos: str = "stored_videos",
+    listings: str = "scanned",
+    md5: str = "md5({})",
 ) -> dict[str, str]:
     """Each view's query, in an order in which they can be created. `database` prefixes names."""
     video_columns = [*COLUMNS["videos"], "scanned_at", "dt", "last_error"]
-    shown_columns = _names([*video_columns, *ROW_COUNTS.values(), "places", "batch_id"])
-    every_event = f"SELECT * FROM {database}gapped_events"
+    hidden = "places", "video_id", "content", "search_model", "search_model_id", "batch_id"
+    shown_columns = _names([*video_columns, *ROW_COUNTS.values(), *hidden])
+    event_id = _EVENT_ID.format(md5=md5.format(_EVENT_KEY))
+    every_event = f"SELECT * FROM {database}events_in_full"
     return {
+        "scans": _log("scans", database),
+        "dismissals": f"{_log('dismissals', database)} AND undone IS NULL",
         "shown_attempts": _SHOWN_ATTEMPTS.format(columns=shown_columns, videos=videos),
         "videos": f"SELECT {_names(video_columns)}\nFROM {database}shown_attempts",
-        **{
-            f"parts_of_{table}" if table in _STAY_KEYS else table: _details(table, database)
-            for table in ROW_COUNTS
-        },
+        "events": _details("events", database, event_id),
+        **{table: _details(table, database) for table in ("detections", "timeline", "crossings")},
+        **{f"parts_of_{table}": _details(table, database) for table in _STAY_KEYS},
         **{view: _stays(view, f"SELECT * FROM {database}parts_of_{view}") for view in _STAY_KEYS},
-        "gapped_events": _details("events", database, "v.merge_gap_s"),
+        "events_in_full": _details("events", database, event_id, "v.merge_gap_s", "d.before_s"),
         "incidents": _incidents(every_event, "camera, find", "min_by(dt, place)", "numbered"),
         "unfinished": _UNFINISHED.format(database=database),
         "unasked": _UNASKED.format(
@@ -202,7 +227,6 @@ def view_queries(
         ),
         "unseen": _UNSEEN.format(database=database),
         "outages": _OUTAGES.format(database=database, jitter=NAME_JITTER_S),
-        "scans": _SCANS.format(columns=_names(COLUMNS["scans"]), database=database),
     }
 
 
@@ -213,6 +237,7 @@ def athena_queries(database: str) -> dict[str, str]:
         database,
         _COMMITTED.format(database=database, query_start=now),
         "stored_commits WHERE videos > markers",
+        "lower(to_hex(md5(to_utf8({}))))",
     )
 
     def near(view: str) -> str:
@@ -221,7 +246,7 @@ def athena_queries(database: str) -> dict[str, str]:
 
     return views | {
         **{view: _stays(view, near(f"parts_of_{view}"), is_by_home=True) for view in _STAY_KEYS},
-        "incidents": _incidents(near("gapped_events"), "home, camera, find", "home", _AT_HOME),
+        "incidents": _incidents(near("events_in_full"), "home, camera, find", "home", _AT_HOME),
         "unpruned_incidents": views["incidents"],
     }
 
@@ -248,7 +273,16 @@ def _stays(view: str, parts: str, is_by_home: bool = False) -> str:
 
 def _details(table: str, database: str, *extra: str) -> str:
     columns = ", ".join([_names([*COLUMNS[table], "dt"], "d."), *extra])
-    return _DETAILS.format(columns=columns, table=table, database=database)
+    rows = _DETAILS.format(columns=columns, table=table, database=database)
+    if table == "timeline":  # which records what the detector said
+        return rows
+    start, end = ("time_s",) * 2 if "time_s" in COLUMNS[table] else ("start_s", "end_s")
+    return rows + _UNDISMISSED.format(database=database, start=start, end=end, slack=_EDGE_SLACK_S)
+
+
+def _log(table: str, database: str) -> str:
+    columns = _names(COLUMNS[table])
+    return _LOG.format(columns=columns, key=LOGS[table], table=table, database=database)
 
 
 def _names(columns: Iterable[str], prefix: str = "") -> str:

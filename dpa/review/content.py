@@ -15,6 +15,7 @@ from dpa.results.text import one_of
 from dpa.results.watched import Watched
 from dpa.review.charts import Charted, read_charts
 from dpa.review.footage import Footage, read_footage
+from dpa.review.scanned import Scanned, scanned_videos
 
 Row = dict[str, Any]
 
@@ -24,6 +25,17 @@ _EVENTS = """
 CREATE TEMP TABLE report_events AS
 SELECT row_number() OVER (ORDER BY started_at, camera, uri, start_s, find) AS number, *
 FROM selected_events
+"""
+
+# A change's picture from before may be in an earlier file.
+_BEFORES = """
+SELECT number, coalesce(v.uri, e.uri), coalesce(at_s - v.from_us / 1e6, before_s) FROM (
+  SELECT number, uri, e.camera, find, before_s, epoch(e.started_at) - start_s + before_s AS at_s
+  FROM report_events AS e JOIN events_in_full USING (event_id, uri, find, start_s)
+  WHERE before_s IS NOT NULL AND find = 'change'
+) AS e ASOF LEFT JOIN (FROM named_videos WHERE status <> 'failed') AS v
+  ON v.camera = e.camera AND v.find = e.find AND at_s + 1e-3 >= v.from_us / 1e6
+WHERE before_s >= 0 OR at_s < v.to_us / 1e6
 """
 
 _BOXES = """
@@ -71,6 +83,8 @@ class Content:
     period: Period
     events: pa.Table  # the `events` view in order of time, with each row's `number`
     boxes: dict[int, list[Box]]  # on each event's best frame, by its number
+    befores: dict[int, tuple[str, float]]  # the URI and time of a change's picture from before
+    scanned: dict[tuple[str, str], Scanned]
     incident_s: dict[int, float]  # for the events that run on in another file
     footage: list[Footage]
     # Every dated camera and class, even with no footage in the period, and if it was ever scanned.
@@ -82,7 +96,7 @@ class Content:
 
 
 def read_content(
-    connection: duckdb.DuckDBPyConnection, period: Period, find: Sequence[str]
+    connection: duckdb.DuckDBPyConnection, out: str, period: Period, find: Sequence[str]
 ) -> Content:
     def rows(sql: str) -> list[Row]:
         return connection.sql(sql).to_arrow_table().to_pylist()
@@ -105,6 +119,8 @@ def read_content(
         period,
         connection.sql("FROM report_events ORDER BY number").to_arrow_table(),
         dict(boxes),
+        {number: (uri, time_s) for number, uri, time_s in connection.sql(_BEFORES).fetchall()},
+        scanned_videos(connection, out, named(period, find)),
         dict(connection.sql(_INCIDENTS).fetchall()),
         read_footage(connection),
         connection.sql(lanes).fetchall(),

@@ -1,18 +1,17 @@
-"""From a results folder to files in another tool's format."""
+"""From a results folder to files for other people and other tools."""
 
 import os
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 
 from dpa.archive.period import Period
 from dpa.results.counts import tracked_classes
+from dpa.results.manifest import DAY_S
 from dpa.results.query import connect
 from dpa.results.selection import dates_of, select
-from dpa.review.formats import coco, megadetector, mot
 from dpa.review.formats.source import Source, Target, Written
 from dpa.settings import Settings
-
-_WRITERS = {"mot": mot.write, "coco": coco.write, "megadetector": megadetector.write}
 
 
 def write_export(
@@ -23,10 +22,12 @@ def write_export(
     period: Period,
     find: Sequence[str] = (),
 ) -> Written:
-    target = Target(to, settings)
-    with connect(out, settings.s3, partial(dates_of, period)) as connection:
+    """`kind` names a module of `formats`."""
+    target, margin_s = Target(to, settings), DAY_S if kind == "clips" else 0
+    with connect(out, settings.s3, partial(dates_of, period, margin_s=margin_s)) as connection:
         if kind == "mot":
             find = find or tracked_classes(connection, period, ())
         watched = select(connection, period, find)
-        written = _WRITERS[kind](Source(connection, period), target)
+        source = Source(connection, os.fspath(out), period)
+        written = import_module(f"dpa.review.formats.{kind}").write(source, target)
     return written._replace(warnings=watched.warnings + written.warnings)

@@ -11,17 +11,23 @@ from dpa.errors import StorageError, UsageError
 from dpa.storage.local import LocalStore
 from dpa.storage.store import absolute, is_s3
 
-PAGE = "index.html"
+PAGE, ROWS = "index.html", "rows.js"
 _SIGNATURE = b'<meta name="generator" content="dpa report">'
 _MEDIA_FOLDER = re.compile(r"dpa-media-[0-9a-f]{12}")
 _CLIPS, _MARKER = "clips", ".dpa-report"  # a scan skips the clips beside this marker
-_MEDIA_FILE = re.compile(rf"event-\d{{6,}}((-close|-paths)?\.jpg|\.mp4)|{re.escape(_MARKER)}")
+_MEDIA_FILE = re.compile(r"event-\d{6,}((-close|-before|-paths)?\.jpg|\.mp4)")
+# An event's number takes the place of #. No user's text goes into a path.
+MEDIA_NAMES = {
+    "picture": "event-#.jpg",
+    "crop": "event-#-close.jpg",
+    "before": "event-#-before.jpg",
+    "paths": "event-#-paths.jpg",
+    "clip": f"{_CLIPS}/event-#.mp4",
+}
 
 
-def media_names(number: int) -> tuple[str, str, str, str]:
-    """An event's picture, close crop, clip and paths. No user's text goes into a path."""
-    stem = f"event-{number:06d}"
-    return f"{stem}.jpg", f"{stem}-close.jpg", f"{_CLIPS}/{stem}.mp4", f"{stem}-paths.jpg"
+def media_name(number: int, kind: str) -> str:
+    return MEDIA_NAMES[kind].replace("#", f"{number:06d}")
 
 
 class ReportFolder:
@@ -57,7 +63,8 @@ class ReportFolder:
             for folder in earlier:
                 _remove_media(folder)
 
-    def write_page(self, html: str) -> None:
+    def write_page(self, html: str, rows: str) -> None:
+        (self.media / ROWS).write_text(rows, "ascii")
         LocalStore().write(str(self.page), html.encode(errors="backslashreplace"))
 
     def _has_report(self) -> bool:
@@ -79,7 +86,7 @@ def _remove_media(folder: Path) -> None:
         return
     _remove_media(folder / _CLIPS)
     for path in folder.iterdir():
-        if _MEDIA_FILE.fullmatch(path.name) and path.is_file():
+        if (_MEDIA_FILE.fullmatch(path.name) or path.name in (_MARKER, ROWS)) and path.is_file():
             path.unlink()
     with suppress(OSError):  # it stays if the user has put something there
         folder.rmdir()

@@ -12,6 +12,7 @@ from dpa.archive.period import Period
 Span = tuple[float, float]
 
 _NOMINAL_S = 60.0  # the room given to a video of unknown length when nothing bounds it
+_ALL_TIME = datetime(1, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _MOST_LOOKS = 100_000  # beyond this, neighbouring looks are summed
 _ROUNDING_S = 0.5  # the sample grid ends about this close to a video's end
 
@@ -107,11 +108,12 @@ def extent(videos: Sequence[Footage], period: Period) -> Span:
 
 
 def left_out(span: Span, period: Period) -> list[Span]:
-    """The parts of a span that the period's hours exclude."""
-    if period.hours is None:
-        return []
-    windows = period.windows(*(datetime.fromtimestamp(edge, UTC) for edge in span))
-    return gaps([(opens.timestamp(), closes.timestamp()) for opens, closes in windows], span)
+    """The times that the period excludes. If it has hours, so is all beyond the span."""
+    start, end = period.since or _ALL_TIME[0], period.until or _ALL_TIME[1]
+    if period.hours:
+        start, end = (datetime.fromtimestamp(edge, UTC) for edge in span)
+    windows = [(a.timestamp(), b.timestamp()) for a, b in period.windows(start, end)]
+    return gaps(windows, (_ALL_TIME[0].timestamp(), _ALL_TIME[1].timestamp()))
 
 
 def merged(spans: Iterable[Span], bridge_s: float = 1e-3) -> list[Span]:

@@ -1,8 +1,6 @@
 """The pictures and clips of one source's events. This runs in a guarded worker."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,16 +9,16 @@ import av
 import numpy as np
 
 from dpa.detectors.interface import Area, Box
-from dpa.errors import StorageError, VideoError
-from dpa.review.clips import Clip, write_clip
-from dpa.review.folder import media_names
+from dpa.errors import VideoError
+from dpa.review.clips import BROWSER, Clip, write_clip
+from dpa.review.cuts import Cut
+from dpa.review.folder import media_name
 from dpa.review.pictures import close_crop, encoded, marked
 from dpa.review.places import Paths, with_paths
+from dpa.review.scanned import Scanned, open_scanned
 from dpa.settings import S3Settings
-from dpa.storage.stores import store_for
-from dpa.video.access import Video, open_video
-from dpa.video.container import MAX_PIXELS, open_container
-from dpa.video.reader import RangeReader
+from dpa.video.access import Video
+from dpa.video.container import MAX_PIXELS
 
 
 class Subject(NamedTuple):
@@ -33,11 +31,15 @@ class Subject(NamedTuple):
     focus: Area | None
     boxes: list[Box]
     paths: Paths | None = None  # its camera's, to be drawn on its picture too
+    kind: str = "picture"  # or `before`, for only that picture of a change
+
+    @property
+    def what(self) -> str:
+        return "picture from before" if self.kind == "before" else "picture"
 
 
 class SourceJob(NamedTuple):
-    uri: str
-    content_version: str | None
+    file: Scanned
     subjects: list[Subject]
     folder: Path
     clip_padding_s: float | None  # None for no clips
@@ -48,46 +50,31 @@ class SourceJob(NamedTuple):
 class Media:
     """What was written for one event, and why anything is missing."""
 
-    has_picture: bool = False
-    has_crop: bool = False
-    has_paths: bool = False
+    pictures: set[str] = field(default_factory=set)  # their kinds
     clip: Clip | None = None
     problems: list[str] = field(default_factory=list)
 
-
-@contextmanager
-def scanned_video(uri: str, content_version: str | None, s3: S3Settings) -> Iterator[Video]:
-    """A video, if it is still what was scanned."""
-    if (entry := store_for(uri, s3).stat(uri)) is None:
-        raise StorageError("the video has been moved or deleted since the scan")
-    if entry.version != content_version and not entry.unreadable:
-        raise VideoError("the video has changed since the scan; scan it again")
-    with open_video(uri, s3) as video:
-        if video.reader.entry.version != entry.version:
-            raise VideoError("the video is still being written")
-        yield video
+    def add(self, other: "Media") -> None:
+        self.pictures |= other.pictures
+        self.clip, self.problems = self.clip or other.clip, self.problems + other.problems
 
 
-def render_source(job: SourceJob) -> list[Media]:
-    """Each subject's media, in order."""
+def render_source(job: SourceJob) -> dict[int, Media]:
+    """By the event's number."""
     media = {subject.number: Media() for subject in job.subjects}
-    with ExitStack() as stack:
-        video = stack.enter_context(scanned_video(job.uri, job.content_version, job.s3))
+    with open_scanned(job.file, job.s3) as video:
         _write_pictures(video, job, media)
-        if job.clip_padding_s is not None:
-            # A reader has one position, and the video's own demuxer may be using it.
-            reader = RangeReader(store_for(job.uri, job.s3), video.reader.entry)
-            source = stack.enter_context(open_container(reader))
-            for subject in job.subjects:
-                path = job.folder / media_names(subject.number)[2]
-                span = subject.start_s - job.clip_padding_s, subject.end_s + job.clip_padding_s
+        for subject in job.subjects:
+            if (padding_s := job.clip_padding_s) is not None and subject.kind == "picture":
+                path = job.folder / media_name(subject.number, "clip")
+                cut = Cut(video, subject.start_s - padding_s, subject.end_s + padding_s)
                 try:
-                    media[subject.number].clip = write_clip(video, source, *span, path)
+                    media[subject.number].clip = write_clip([cut], path, BROWSER)
                 except (VideoError, av.FFmpegError) as error:
                     path.unlink(missing_ok=True)
                     reason = getattr(error, "strerror", error)
                     media[subject.number].problems.append(f"no clip: {reason}")
-    return list(media.values())
+    return media
 
 
 def _write_pictures(video: Video, job: SourceJob, media: dict[int, Media]) -> None:
@@ -98,14 +85,19 @@ def _write_pictures(video: Video, job: SourceJob, media: dict[int, Media]) -> No
         for subject in by_frame[frame]:
             made = media[subject.number]
             if picture is None:
-                made.problems.append("no picture: the event's best frame is damaged")
+                made.problems.append(f"no {subject.what}: its frame is damaged")
                 continue
-            name, crop_name, _, paths_name = media_names(subject.number)
-            (job.folder / name).write_bytes(encoded(marked(picture, subject.boxes, subject.focus)))
-            if subject.paths:
-                (job.folder / paths_name).write_bytes(encoded(with_paths(picture, subject.paths)))
-            made.has_picture, made.has_paths = True, bool(subject.paths)
-            area = subject.focus or next((box[2:] for box in subject.boxes), None)
-            if area and area[2] * area[3] < 1:
-                (job.folder / crop_name).write_bytes(encoded(close_crop(picture, area)))
-                made.has_crop = True
+            for kind, drawn in _drawn(picture, subject).items():
+                (job.folder / media_name(subject.number, kind)).write_bytes(encoded(drawn))
+                made.pictures.add(kind)
+
+
+def _drawn(picture: np.ndarray, subject: Subject) -> dict[str, np.ndarray]:
+    drawn = {subject.kind: marked(picture, subject.boxes, subject.focus)}
+    if subject.kind == "picture":
+        if subject.paths:
+            drawn["paths"] = with_paths(picture, subject.paths)
+        area = subject.focus or next((box[2:] for box in subject.boxes), None)
+        if area and area[2] * area[3] < 1:
+            drawn["crop"] = close_crop(picture, area)
+    return drawn

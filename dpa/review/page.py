@@ -1,34 +1,40 @@
 """The report's one HTML page, with its data, styles and scripts inside."""
 
 import io
+import json
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-import jinja2
 import pyarrow as pa
 
 import dpa
 from dpa.archive.period import Period
 from dpa.results.output import write_rows
-from dpa.results.text import counted, duration
+from dpa.results.text import counted
 from dpa.results.views import NAME_JITTER_S
 from dpa.results.watched import percent
-from dpa.review.content import Content
-from dpa.review.folder import media_names
+from dpa.review.content import Content, Row
+from dpa.review.folder import MEDIA_NAMES, media_name
 from dpa.review.footage import Footage, Span, extent, gaps, left_out, merged
 from dpa.review.media import Media
+from dpa.review.templates import template
 
 _MOST_DAMAGED_LISTED = 500
 _CSV_RECORD = re.compile(r'(?:"[^"]*"|[^"\n])*\n')
 
 
 def render_page(
-    content: Content, media: dict[int, Media], media_folder: str, warnings: Sequence[str]
+    content: Content,
+    media: dict[int, Media],
+    media_folder: str,
+    warnings: Sequence[str],
+    dismiss: str,
 ) -> str:
+    """`dismiss` is the start of the command for the events that a reviewer marks."""
     zone = content.period.tz
 
     def local_time(seconds: float | None) -> str:
@@ -36,26 +42,20 @@ def render_page(
             return "unknown"
         return f"{datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S}"
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("dpa.review", "assets"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {own.__name__: own for own in (counted, duration, local_time, percent)}
-    header, *records = _csv_records(content)
     data = {
         "zone": str(zone),
         "limits": _limits(content.period),
-        "videos": [_video(video) for video in content.footage],
-        "events": _events(content, media, media_folder, records),
-        "csvHeader": header,
+        "jitter": NAME_JITTER_S,
+        "dismiss": dismiss,
+        "media": media_folder,
+        "mediaNames": {kind: f"{media_folder}/{name}" for kind, name in MEDIA_NAMES.items()},
+        "videos": _packed(map(_video, content.footage)),
+        "events": _packed(_events(content, media)),
         "dated": _timeline(content, is_dated=True),
         "undated": _timeline(content, is_dated=False),
     }
     damaged = [video for video in content.footage if video.status != "ok"]
-    return environment.get_template("report.html").render(
+    return template("report.html", local_time).render(
         data=data,
         nonce=secrets.token_hex(16),
         version=dpa.__version__,
@@ -64,9 +64,10 @@ def render_page(
         watched="unknown" if content.watched.share is None else percent(content.watched.share),
         charts=content.charts,
         path_pictures={
-            (event["camera"], event["find"]): f"{media_folder}/{media_names(event['number'])[3]}"
-            for event in content.events.select(["number", "camera", "find"]).to_pylist()
-            if media[event["number"]].has_paths
+            (event["camera"], event["find"]): f"{media_folder}/{media_name(number, 'paths')}"
+            for number, made in media.items()
+            if "paths" in made.pictures
+            for event in content.events.slice(number - 1, 1).to_pylist()
         },
         costs=content.costs,
         scans=content.scans,
@@ -76,9 +77,31 @@ def render_page(
     )
 
 
-def _video(video: Footage) -> dict[str, Any]:
+def render_rows(content: Content) -> str:
+    """The script that the page loads when its events are exported."""
+    return f"var csvRows = {json.dumps(_csv_records(content))};\n"
+
+
+def _packed(rows: Iterable[Row]) -> Row:
+    """By column, with the values that repeat given once: a tenth of the size."""
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            columns[name].append(value)
+
+    def coded(values: list[Any]) -> list[list[Any]]:
+        codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        return [values] if 2 * len(codes) > len(values) else [[*codes], [*map(codes.get, values)]]
+
+    count = len(next(iter(columns.values()), ()))
+    return {"rows": count, "columns": {name: coded(own) for name, own in columns.items()}}
+
+
+def _video(video: Footage) -> Row:
+    folder, slash, name = video.uri.rpartition("/")
     return {
-        "uri": video.uri,
+        "folder": folder + slash,
+        "name": name,
         "camera": video.camera,
         "find": video.find,
         "error": video.error,
@@ -86,44 +109,33 @@ def _video(video: Footage) -> dict[str, Any]:
         "isDoubtful": video.is_doubtful,
         "position": video.position,
         "length": video.length_s,
-        "unread": video.unread,
-        "unseen": video.unseen,
-        "looks": video.looks,
+        "unread": tuple(video.unread),
+        "unseen": tuple(video.unseen),
+        "looks": tuple(video.looks),
     }
 
 
-def _events(
-    content: Content, media: dict[int, Media], media_folder: str, records: list[str]
-) -> list[dict[str, Any]]:
+def _events(content: Content, media: dict[int, Media]) -> Iterator[Row]:
+    """In the order of their numbers."""
     places = {(video.uri, video.find): place for place, video in enumerate(content.footage)}
-    rows = content.events.select(["number", "uri", "find", "start_s", "end_s", "confidence"])
-    events = []
-    for row, record in zip(rows.to_pylist(), records, strict=True):
+    names = "number", "event_id", "uri", "find", "start_s", "end_s", "best_s", "confidence"
+    for row in content.events.select(names).to_pylist():
         made = media[row["number"]]
-        picture, crop, clip, _ = (f"{media_folder}/{name}" for name in media_names(row["number"]))
         notes = made.problems
         if made.clip and made.clip.damaged_frames:
             notes = [*notes, f"the clip lacks {counted(made.clip.damaged_frames, 'damaged frame')}"]
-        optional = {
-            "picture": made.has_picture and picture,
-            "crop": made.has_crop and crop,
-            "clip": made.clip
-            and {"path": clip, "start": made.clip.start_s, "end": made.clip.end_s},
+        yield {
+            "id": row["event_id"],
+            "video": places[row["uri"], row["find"]],
+            "start": round(row["start_s"], 3),
+            "end": round(row["end_s"], 3),
+            "confidence": row["confidence"],
+            **{kind: kind in made.pictures for kind in ("picture", "crop", "before")},
+            "clip": made.clip and made.clip[:2],
+            "best": made.clip and (row["best_s"] or row["start_s"]),
             "incident": content.incident_s.get(row["number"]),
             "note": "; ".join(notes),
         }
-        events.append(
-            {
-                "number": row["number"],
-                "video": places[row["uri"], row["find"]],
-                "start": round(row["start_s"], 3),
-                "end": round(row["end_s"], 3),
-                "confidence": row["confidence"],
-                "csv": record,
-                **{key: value for key, value in optional.items() if value},
-            }
-        )
-    return events
 
 
 def _csv_records(content: Content) -> list[str]:
@@ -155,7 +167,7 @@ def _timeline(content: Content, is_dated: bool) -> dict[str, Any] | None:
         | ({"isUnscanned": True} if (camera, find) in unasked else {})
         for (camera, find), spans in sorted(recorded.items())
     ]
-    return {"span": span, "leftOut": left_out(span, content.period), "lanes": lanes}
+    return {"span": span, "leftOut": left_out(span, content.period) * is_dated, "lanes": lanes}
 
 
 def _totals(footage: Sequence[Footage]) -> dict[str, Any]:
@@ -185,4 +197,4 @@ def _limits(period: Period) -> list[str]:
     if period.hours:
         opens = datetime.min + period.hours[0]
         limits.append(f"only {opens:%H:%M}–{opens + period.hours[1]:%H:%M}")
-    return limits
+    return limits + [f"confidence ≥ {period.min_confidence:.0%}"] * bool(period.min_confidence)

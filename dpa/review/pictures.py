@@ -10,7 +10,6 @@ from dpa.detectors.interface import Area, Box
 
 PICTURE_PIXELS = 800 * 450
 _CROP_PIXELS = 480 * 480
-_CROP_MARGIN = 1.3
 _SMALLEST_CROP = 48
 _JPEG_QUALITY = 82
 YELLOW, WHITE, BLACK = (255, 214, 0), (255, 255, 255), (16, 16, 16)
@@ -38,17 +37,21 @@ def marked(picture: np.ndarray, boxes: Sequence[Box], focus: Area | None) -> np.
     return small
 
 
-def close_crop(picture: np.ndarray, area: Area) -> np.ndarray:
-    """A square round an area, as far as the picture allows, unmarked and never enlarged."""
+def close_crop(
+    picture: np.ndarray, area: Area, margin: float = 1.3, aspect: float = 1
+) -> np.ndarray:
+    """Round an area, unmarked and never enlarged. Its sides differ by `aspect` if it is narrow."""
     height, width = picture.shape[:2]
     x, y, w, h = area
-    side = max(round(_CROP_MARGIN * max(w * width, h * height)), _SMALLEST_CROP)
+    across, down = (max(margin * side, _SMALLEST_CROP) for side in (w * width, h * height))
 
-    def window(centre: float, length: int) -> slice:
+    def window(centre: float, length: int, wanted: float) -> slice:
+        side = round(max(wanted, max(across, down) / aspect))
         start = max(0, min(round(centre * length - side / 2), length - side))
         return slice(start, start + side)
 
-    return shrunk(picture[window(y + h / 2, height), window(x + w / 2, width)], _CROP_PIXELS)
+    rows, columns = window(y + h / 2, height, down), window(x + w / 2, width, across)
+    return shrunk(picture[rows, columns], _CROP_PIXELS)
 
 
 def encoded(picture: np.ndarray, suffix: str = ".jpg") -> bytes:

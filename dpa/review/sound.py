@@ -1,6 +1,6 @@
 """A clip's sound as AAC, since MP4 and browsers take few of the codecs that cameras use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
@@ -8,6 +8,7 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
+from dpa.review.cuts import Cut
 from dpa.video.container import seek_before, video_stream
 from dpa.video.index import PacketIndex
 
@@ -16,25 +17,17 @@ _INTERLEAVE_S = 2.0  # how far from its pictures a file may store its sound
 _JITTER_S = 0.1  # a smaller slip in the timestamps is no gap
 
 
-def sound_packets(
-    source: InputContainer,
-    index: PacketIndex,
-    output: OutputContainer,
-    start_s: float,
-    end_s: float,
-) -> Iterator[av.Packet]:
-    """Add a mono track to `output`, if the source has sound. What cannot be read is silent."""
-    track = next((stream for stream in source.streams.audio if stream.cctx), None)
-    if track is None or end_s <= start_s:
+def sound_packets(cuts: Sequence[Cut], output: OutputContainer) -> Iterator[av.Packet]:
+    """Add a mono track to `output`, if any source has sound. What cannot be read is silent."""
+    if not (own_rate := next(filter(None, map(_rate_of, cuts)), 0)):
         return iter(())
-    rate = _SPEECH_RATE if track.cctx.rate <= _SPEECH_RATE else _FULL_RATE
+    rate = _SPEECH_RATE if own_rate <= _SPEECH_RATE else _FULL_RATE
     stream = output.add_stream("aac", rate, layout="mono")
     stream.cctx.options = {"aac_coder": "fast"}
 
     def packets() -> Iterator[av.Packet]:
         written = 0
-        pieces = _decoded(_timed(source, track, index, start_s, end_s), track, rate)
-        for samples in _continuous(pieces, start_s, end_s, rate):
+        for samples in (samples for cut in cuts for samples in _samples(cut, rate)):
             frame = av.AudioFrame.from_ndarray(samples[np.newaxis], "fltp", "mono")
             frame.sample_rate, frame.pts, frame.time_base = rate, written, Fraction(1, rate)
             written += len(samples)
@@ -42,6 +35,23 @@ def sound_packets(
         yield from stream.encode(None)
 
     return packets()
+
+
+def _track(source: InputContainer) -> av.AudioStream | None:
+    return next((stream for stream in source.streams.audio if stream.cctx), None)
+
+
+def _rate_of(cut: Cut) -> int:
+    with cut.container() as source:
+        return track.cctx.rate or 1 if (track := _track(source)) and cut.end_s > cut.start_s else 0
+
+
+def _samples(cut: Cut, rate: int) -> Iterator[np.ndarray]:
+    span, pieces = (cut.start_s, cut.end_s), iter(list[tuple[float, np.ndarray]]())
+    with cut.container() as source:
+        if track := _track(source):
+            pieces = _decoded(_timed(source, track, cut.video.index, *span), track, rate)
+        yield from _continuous(pieces, *span, rate)
 
 
 def _timed(

@@ -8,6 +8,7 @@ from datetime import datetime
 from dpa.archive.discover import discover
 from dpa.archive.period import Period
 from dpa.archive.recording import Recording
+from dpa.detectors import search_models
 from dpa.detectors.catalog import prepare_detector
 from dpa.engine.kernel_cache import make_room_for_kernels
 from dpa.planners.fitted import fitted_models
@@ -42,7 +43,14 @@ class Backlog:
         self.discovery = discover(sources, self.folder.uri, settings, period)
         listed = {each.entry.uri: each for each in self.discovery.recordings}
         detector = prepare_detector(settings, listed)
-        self.question = Question(settings, detector, self.folder.uri, fitted, redo)
+        embedding = (
+            search_models.prepare(settings.search_model, "--searchable")
+            if settings.searchable
+            else None
+        )
+        self.question = Question(
+            settings, detector, self.folder.uri, fitted, redo, search_model=embedding
+        )
         command = sorted(self.sources), sorted(period.cameras), period.hours
         self.book = RunBook(self.folder, self.question, command)
         # Read first: a scan beside this one may commit, and no video is to be learned from twice.

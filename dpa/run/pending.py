@@ -90,7 +90,8 @@ class Comparison:
         if self._question.redo and last.scan_id != self._scan_id:
             return Change(REDO, Step.INDEX)
         if last.question is None:
-            if self._question.settings.tracks or last.settings_hash != self._hash_of_1_0(recording):
+            needs_index = self._question.settings.tracks or self._question.settings.searchable
+            if needs_index or last.settings_hash != self._hash_of_1_0(recording):
                 return Change(SETTINGS_CHANGED, Step.INDEX)
         else:
             steps = dict(self._differences(last.question, recording.camera, last.find))

@@ -17,6 +17,7 @@ from dpa.results.attempts import Attempt
 from dpa.results.filing import in_batch, marker, stored_rows
 from dpa.results.folder import ResultsFolder, in_threads
 from dpa.results.forget import bars_for
+from dpa.results.logs import Log
 from dpa.results.manifest import Batch
 from dpa.results.schema import ROW_COUNTS, STORED, Row
 from dpa.run.history import History
@@ -126,6 +127,10 @@ def _at(entry: Entry, video: Attempt, version: str | None) -> Attempt:
 def commit_moves(folder: ResultsFolder, moves: Collection[Move]) -> None:
     """Put the videos' rows of every class under their new URIs, all in one commit."""
     attempt_id, listings = folder.new_id(), []
+    # First, so that a run that is killed between the two writes finishes the move next time.
+    new_uris, log = {m.before[0].uri: m.after[0].uri for m in moves}, Log(folder, "dismissals")
+    moved = (row for row in log.rows() if row["uri"] in new_uris)
+    log.add(*(row | {"uri": new_uris[row["uri"]]} for row in moved))
     dates: dict[str, dict[Attempt, Attempt]] = defaultdict(dict)
     for move in moves:
         for before, after in zip(*move, strict=True):

@@ -22,6 +22,7 @@ from dpa.pieces import Coverage, Piece, Trouble, added, timed
 from dpa.pipeline import OnProgress, Pipeline
 from dpa.question import Question, Step
 from dpa.results.folder import in_threads
+from dpa.results.logs import Log
 from dpa.results.memories import Memories
 from dpa.results.schema import COLUMNS
 from dpa.results.text import counted
@@ -179,7 +180,8 @@ class Scan:
         wave.fresh = [(p.video_id, p.camera, p.recorded_s) for p in pieces if not p.filed]
         self._backlog.book.save(run)
         # The driver has run an ONNX model already, which on one machine is trial enough.
-        is_tried = question.is_motion or (question.detector.name == "onnx" and engine.shares_disk)
+        is_tried = question.detector.name == "onnx" and engine.shares_disk
+        is_tried |= question.is_motion or question.is_change
         if not self._has_worked and not is_tried:
             pieces = with_trials(pieces, asking)
         pieces = self._with_memory(question, pieces)
@@ -262,7 +264,7 @@ class Scan:
         totals |= {
             name: int(totals[name]) for name, kind in COLUMNS["scans"].items() if kind == "int64"
         }
-        self._folder.record_scan(
+        Log(self._folder, "scans").add(
             {
                 **{
                     name: totals[name]

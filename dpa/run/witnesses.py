@@ -20,6 +20,7 @@ def witnesses_for(
 ) -> list[Piece]:
     """Those within reach of the pieces whose numbers are given, on either side."""
     reach_s = memory_s(question.settings.stationary_s) + LONGEST_HIDDEN_S
+    reach_s += 2 * question.settings.min_change_s * question.is_change  # for both of its states
     starts_s: dict[str, list[float]] = defaultdict(list)
     undated = set()
     for piece in (wave[number] for number in asking):

@@ -53,6 +53,10 @@ class RangeReader:
     def fits_in_cache(self) -> bool:
         return self.entry.size < _CACHE
 
+    def empty_cache(self) -> None:
+        self._pages.clear()
+        self._requests.clear()
+
     def stream(self, start: int, stop: int) -> None:
         """Announce that these bytes will be read in order, so that reads run ahead within them."""
         self._streamed = range(start, stop)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from jobs.commands.query import Form, Format
-from jobs.options import Cameras, Config, Find, Hours, Results, Since, Tz, Until
+from jobs.options import Cameras, Config, Find, Hours, MinConfidence, Results, Since, Tz, Until
 
 
 class By(StrEnum):
@@ -27,6 +27,7 @@ def counts(
     hours: Hours = None,
     tz: Tz = None,
     find: Find = None,
+    min_confidence: MinConfidence = 0,
     config: Config = None,
 ) -> None:
     """Count tracks, crossings of lines and visits to zones, from a scan with --tracks."""
@@ -40,7 +41,7 @@ def counts(
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find)
-    period = Period.parse(camera, since, until, hours, tz)
+    period = Period.parse(camera, since, until, hours, tz, min_confidence)
     # With the days around the period, from which its tracks may run on.
     with connect(out, settings.s3, partial(dates_of, period, margin_s=DAY_S)) as connection:
         rows, warnings = count(connection, period, settings.find if find else (), by.value)

@@ -5,10 +5,23 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import Cameras, Config, Find, Hours, Results, Since, Tz, Until, text_option
+from jobs.options import (
+    Cameras,
+    Config,
+    Find,
+    Hours,
+    MinConfidence,
+    Results,
+    Since,
+    Tz,
+    Until,
+    text_option,
+)
 
 
 class Kind(StrEnum):
+    clips = "clips"
+    summary = "summary"
     mot = "mot"
     coco = "coco"
     megadetector = "megadetector"
@@ -24,16 +37,17 @@ def export(
     hours: Hours = None,
     tz: Tz = None,
     find: Find = None,
+    min_confidence: MinConfidence = 0,
     config: Config = None,
 ) -> None:
-    """Write tracks and boxes for CVAT, FiftyOne or Timelapse."""
+    """Write clips or a summary video, or boxes for CVAT, FiftyOne and Timelapse."""
     from dpa.archive.period import Period
     from dpa.results.text import printable
     from dpa.review.export import write_export
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find)
-    period = Period.parse(camera, since, until, hours, tz)
+    period = Period.parse(camera, since, until, hours, tz, min_confidence)
     written = write_export(out, kind.value, to, settings, period, settings.find if find else ())
     for warning in written.warnings:
         typer.echo(f"warning: {printable(warning)}", err=True)

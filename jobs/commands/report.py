@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import Cameras, Config, Find, Hours, Results, Since, Tz, Until
+from jobs.options import Cameras, Config, Find, Hours, MinConfidence, Results, Since, Tz, Until
 
 
 def report(
@@ -17,6 +17,7 @@ def report(
     hours: Hours = None,
     tz: Tz = None,
     find: Find = None,
+    min_confidence: MinConfidence = 0,
     config: Config = None,
 ) -> None:
     """Write an HTML report with a timeline and a picture of each event."""
@@ -24,12 +25,12 @@ def report(
     from rich.progress import Progress
 
     from dpa.archive.period import Period
-    from dpa.results.text import counted
+    from dpa.results.text import counted, printable
     from dpa.review.build import write_report
     from dpa.settings import load_settings
 
     settings = load_settings(config, find=find)
-    period = Period.parse(camera, since, until, hours, tz)
+    period = Period.parse(camera, since, until, hours, tz, min_confidence)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Fetching pictures", total=1)
@@ -41,9 +42,10 @@ def report(
             settings.find if find else (),
             clips,
             lambda share: progress.advance(bar, share),
+            config,
         )
     for warning in written.warnings:
-        typer.echo(f"warning: {warning}", err=True)
+        typer.echo(f"warning: {printable(warning)}", err=True)
     contents = [counted(written.events, "event"), counted(written.pictures, "picture")]
     if clips:
         contents.append(counted(written.clips, "clip"))

@@ -41,6 +41,9 @@ def scan(
     tracks: Annotated[
         bool, typer.Option("--tracks", help="Follow each thing, and count it at lines and zones.")
     ] = False,
+    searchable: Annotated[
+        bool, typer.Option("--searchable", help="Store crops of the events for dpa search.")
+    ] = False,
     chain: Annotated[str | None, text_option("--chain", "FILE", "A model from dpa fit.")] = None,
     engine: Annotated[
         str | None, text_option("--engine", "NAME", "auto (default), spark or local.")
@@ -93,6 +96,7 @@ def scan(
             model=model,
             threshold=threshold,
             tracks=tracks or None,
+            searchable=searchable or None,
             chain=chain,
             engine=engine,
             workers=workers,

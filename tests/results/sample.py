@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from dpa.results.filing import Filed, file_attempts
 from dpa.results.folder import ResultsFolder
+from dpa.results.logs import Log
 from dpa.results.query import connect
 from dpa.results.views import PUBLIC_VIEWS
 from dpa.run.history import History
@@ -103,10 +104,11 @@ def fill(folder):
         tracked_video("gate/1", at("01T23:59"), ("early", 10, 20), ("late", 55, 60)),
         tracked_video("gate/2", at("02T00:00:01"), ("late", 0, 5.25)),
         video("yard/moved", at("01T23:30"), (1, 2)),
-        tracked_video("yard/undated", None, ("a", 3, 4), ("b", 5, 7)),
+        tracked_video("yard/undated", None, ("a", 3, 4), ("b", 5, 7), ("false", 20, 24)),
     )
     totals = {"started_at": at("03T01:00"), "ended_at": at("03T01:05"), "videos": 4, "cpu_s": 540}
-    folder.record_scan({"scan_id": "first", **totals, "samples": 720, "detector_calls": 36})
+    scans = Log(folder, "scans")
+    scans.add({"scan_id": "first", **totals, "samples": 720, "detector_calls": 36})
     commit(
         folder,
         video("yard/moved", at("02T00:30"), (1, 3)),  # after a change of time zone
@@ -114,8 +116,11 @@ def fill(folder):
         failed("gate/3", at("02T00:01")),
         video("gate/1", at("01T23:59"), (12, 18), find="person", status="partial", covered_s=40),
     )
-    folder.record_scan({"scan_id": "second", **totals, "videos": 1})
-    folder.record_scan({"scan_id": "second", **totals, "samples": 0})  # resumed
+    scans.add({"scan_id": "second", **totals, "videos": 1})
+    scans.add({"scan_id": "second", **totals, "samples": 0})  # resumed
+    false = {"uri": "/archive/yard/undated.mp4", "camera": "yard", "find": "motion"}
+    false |= {"event_id": "e0123456789abc", "start_s": 20, "end_s": 24, "size_bytes": 0}
+    Log(folder, "dismissals").add(false | {"dismissed_at": at("03T09:00")})
     return folder
 
 

@@ -43,7 +43,7 @@ def printed(table, form):
 
 def test_events_come_in_order_of_time_with_the_views_columns(filled):
     found, warnings = events(filled)
-    assert list(found[0]) == [*COLUMNS["events"], "dt"]
+    assert list(found[0]) == [*COLUMNS["events"], "dt", "event_id"]
     assert [event["start_s"] for event in found] == [10, 12, 55, 0, 1, 3, 5]
     assert found[3]["ended_at"] == "2026-12-02T00:00:06.250Z"
     assert "includes 1 failed video and 1 partial video" in warnings

@@ -122,6 +122,7 @@ def test_a_scan_needs_neither_pandas_nor_duckdb(filled):
         "time = f.standings(f.manifest(), '2026-12-01')[0].shown.recorded_at;"
         "row = {'uri': 'a', 'find': 'b', 'camera': 'c', 'status': 'ok', 'recorded_at': time};"
         "f.commit(file_attempts(f, f.new_id(), {'videos': [row]}, {}));"
-        "f.record_scan({'scan_id': 'c'}); print({'pandas', 'duckdb', 'boto3'} & set(sys.modules))"
+        "from dpa.results.logs import Log; Log(f, 'scans').add({'scan_id': 'c'});"
+        "print({'pandas', 'duckdb', 'boto3'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, filled.uri]) == b"set()\n"

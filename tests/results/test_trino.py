@@ -77,7 +77,7 @@ def test_every_view_and_example_agrees_through_compact_and_forget(database):
     database.assert_every_view_agrees()
 
 
-@pytest.mark.parametrize("view", sorted(set(PUBLIC_VIEWS) - {"outages", "scans"}))
+@pytest.mark.parametrize("view", sorted(set(PUBLIC_VIEWS) - {"outages", "dismissals", "scans"}))
 def test_a_date_filter_prunes_every_view(database, view):
     commit(
         database.folder,
@@ -89,6 +89,7 @@ def test_a_date_filter_prunes_every_view(database, view):
     days = ("09", "10", "11") if view in ACROSS_DATES else ("10",)
     assert {path.split("/")[-2] for path in paths} == {
         "commits",
+        *["dismissals"] * (view not in ("videos", "timeline")),
         *(f"dt=2026-12-{d}" for d in days),
     }
     assert len(database.traffic.requests) < 20 * len(days)  # nor are the other dates listed
@@ -118,7 +119,7 @@ def test_results_of_format_1_show_after_their_upgrade(database, minio, bucket):
     database.folder = ResultsFolder(f"{bucket}/old", minio.settings)
     database.folder.prepare()
     database.define(date(2026, 11, 1))
-    database.assert_every_view_agrees(empty=("tracks", "crossings", "visits"))
+    database.assert_every_view_agrees(empty=("tracks", "crossings", "visits", "dismissals"))
 
 
 def test_any_new_day_appears_with_no_further_step(database):

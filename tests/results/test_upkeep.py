@@ -55,8 +55,8 @@ def test_compact_leaves_one_file_per_table_and_date_and_only_shown_rows(filled):
     assert (every_view(filled.uri), shown(filled)) == (before, known)
     for table in ("videos", "events", "detections", "timeline"):
         assert len(files(filled, table)) == 3
-        # One failure stays beside the result that it does not hide.
-        assert len(stored(filled, table)) == len(before[table]) + (table == "videos")
+        # One failure stays beside the result that it does not hide, and so does a dismissed event.
+        assert len(stored(filled, table)) == len(before[table]) + (table != "timeline")
     assert stored(filled, "scans", "scan_id") == ["first", "second"]
     tidy = files(filled)
     assert compact(filled, NOW) == (0, 0, 0)
@@ -83,7 +83,8 @@ def test_replaced_files_outlive_a_running_query(filled):
         assert len(running.sql("FROM events").fetchall()) == 7
     assert set(old) < set(files(filled))
     compact(filled, timedelta(microseconds=1))
-    assert set(old) & set(files(filled)) == {Path(filled.path("_format.json"))}
+    kept = {Path(filled.path("_format.json")), *files(filled, "dismissals")}  # which was one file
+    assert set(old) & set(files(filled)) == kept
 
 
 def test_a_crash_at_any_step_of_compact_changes_no_view(filled, crashes):
@@ -185,19 +186,22 @@ def test_only_the_products_own_files_are_deleted(filled):
 
 
 def test_a_crash_at_any_step_of_forget_shows_the_old_views_or_the_new(filled, crashes):
-    before = every_view(filled.uri)
+    def results(out):
+        return every_view(out) | {"dismissals": []}  # which go a step later
+
+    before = results(filled.uri)
     after = {view: [row for row in found if "yard" not in row] for view, found in before.items()}
     states = crashes(filled, lambda folder: forget(folder, cameras=["yard"]))
     assert len(states) > 20
     assert after != before
-    seen = [every_view(state.uri) for state in states]
+    seen = [results(state.uri) for state in states]
     hidden_from = seen.index(after)
     assert seen == [before] * hidden_from + [after] * (len(seen) - hidden_from)
     for state in states:
         age(state)
         forget(state, cameras=["yard"])
         assert shown(state) == shown(filled)
-        for table in ("videos", "events", "detections", "timeline"):
+        for table in ("videos", "events", "detections", "timeline", "dismissals"):
             assert not any("yard" in uri for uri in stored(state, table))
         assert "yard" not in stored(state, "commits", "camera")
 

@@ -37,11 +37,13 @@ def number_in(picture):
     return int((picture[height // 4, columns, 1] > 128) @ (1 << np.arange(_BITS)))
 
 
-def write_source(path, codec="libx264", sound=None, turned=False, squeezed=False, **options):
+def write_source(
+    path, codec="libx264", sound=None, turned=False, squeezed=False, first=0, **options
+):
     """Keyframes every 2 s. `turned` and `squeezed` store it so that players must restore it."""
 
     def stored(number):
-        picture = numbered_picture(number)[:, :: 1 + squeezed]
+        picture = numbered_picture(first + number)[:, :: 1 + squeezed]
         return np.ascontiguousarray(np.rot90(picture, -turned))
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +99,17 @@ def report_of(folder, *videos, clips=False, settings=None, **period):
 
 
 def data_of(page):
-    return json.loads(re.search(r"^const report = (.*);$", page.read_text(), re.MULTILINE)[1])
+    """With its tables as rows, and each event's media as paths."""
+    data = json.loads(re.search(r"^const report = (.*);$", page.read_text(), re.MULTILINE)[1])
+    for name in ("videos", "events"):
+        columns = data[name]["columns"]
+        cells = ([own[0][n] for n in own[1]] if own[1:] else own[0] for own in columns.values())
+        data[name] = [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+    for number, event in enumerate(data["events"], 1):
+        for kind in ("picture", "crop", "before"):
+            if event.pop(kind):
+                event[kind] = data["mediaNames"][kind].replace("#", f"{number:06}")
+    return data
 
 
 # What recorders write: the file's name, how it is made, and whether its pictures can be copied.

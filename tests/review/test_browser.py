@@ -1,7 +1,5 @@
 """The report in Chromium, opened from disk."""
 
-import csv
-import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -15,73 +13,10 @@ import dpa
 from tests.demo_archive import make_archive
 from tests.figures import files, person
 from tests.results.sample import at, failed, run, video
+from tests.review.browsing import EVENT, READ, SEEK, choose, exported, seen, times_on
 from tests.review.sources import FPS, KINDS, number_in, report_of, rows_for
 
 pytestmark = pytest.mark.browser
-
-EVENT, READ = (0x17, 0x47, 0x9E), (0xCF, 0xDB, 0xE8)
-SEEK = """(video, time) => new Promise((resolve, reject) => {
-  const seek = () => {
-    video.pause();
-    video.controls = false;
-    video.onseeked = () => setTimeout(() => resolve(video.duration), 100);
-    video.currentTime = time;
-  };
-  video.onerror = () => reject(video.error.message);
-  if (video.error) video.onerror();
-  if (video.readyState > 1) seek(); else video.onloadeddata = seek;
-})"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "these tests need Chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking"]
-        )
-
-
-@pytest.fixture
-def show(browser):
-    """Opens a report. Any script error or request beyond its folder fails the test."""
-    context = browser.new_context(
-        viewport={"width": 1280, "height": 900}, timezone_id="Asia/Tokyo", offline=True
-    )
-    page, complaints, requests = context.new_page(), [], []
-    page.set_default_timeout(15_000)
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def open_report(report):
-        page.goto(getattr(report, "page", report).as_uri())
-        return page
-
-    yield open_report
-    folder = page.url.removesuffix("index.html")
-    context.close()
-    assert not complaints
-    assert all(url.startswith((folder, "data:", "blob:")) for url in requests)
-
-
-def seen(locator):
-    png = np.frombuffer(locator.screenshot(), np.uint8)
-    return cv2.imdecode(png, cv2.IMREAD_COLOR)[..., ::-1]
-
-
-def times_on(page):
-    return page.locator(".card strong").all_inner_texts()
-
-
-def exported(page):
-    with page.expect_download() as download:
-        page.click("#export")
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_a_scan_of_the_demo_archive_survives_a_move(tmp_path, show):
@@ -145,7 +80,8 @@ def test_filters_narrow_the_cards_and_the_export(tmp_path, show):
     caveat = page.inner_text("#caveat")
     assert "1 video here could not be read" in caveat and "1 video of unknown time" in caveat
     page.select_option("[name=camera]", label="gate")
-    assert times_on(page) == [late] and page.inner_text("#caveat") == ""
+    assert times_on(page) == [late]
+    assert page.inner_text("#caveat") == "No recording is here for 8.0 h of this time: gate."
 
     page.click("#clear")
     page.select_option("[name=find]", label="motion")
@@ -153,8 +89,7 @@ def test_filters_narrow_the_cards_and_the_export(tmp_path, show):
     assert times_on(page) == [early, late, undated]
 
     page.click("#clear")
-    page.fill("[name=since]", "2026-12-01T22:00")
-    page.fill("[name=until]", "2026-12-02T13:00")
+    choose(page, since="2026-12-01", sinceTime="22:00", until="2026-12-02", untilTime="13:00")
     assert times_on(page) == [late, dawn]
 
 
@@ -251,7 +186,7 @@ def test_time_outside_the_report_does_not_pass_for_quiet(tmp_path, show):
     day = video("gate/1", at("01T00:00"), (60, 70), (43200, 43210), duration_s=86400)
     page = show(report_of(tmp_path, day, hours="22:00-06:00"))
     page.locator("#dated canvas[role=img]").hover()
-    assert "Outside the report's hours" in page.inner_text("#tooltip")
+    assert "Outside the report's times" in page.inner_text("#tooltip")
     page.fill("[name=opens]", "11:00")
     assert times_on(page) == [] and "only 22:00–06:00" in page.inner_text("#caveat")
 

@@ -29,7 +29,7 @@ def files_in(folder):
 def media_of(report):
     events = data_of(report.page)["events"]
     names = {event[key] for event in events for key in ("picture", "crop") if key in event}
-    return names | {min(names).partition("/")[0] + "/.dpa-report"}
+    return names | {f"{min(names).partition('/')[0]}/{own}" for own in (".dpa-report", "rows.js")}
 
 
 def test_pictures_are_the_best_frames_upright_with_their_boxes(sources, tmp_path):
@@ -50,7 +50,7 @@ def test_pictures_are_the_best_frames_upright_with_their_boxes(sources, tmp_path
 
 def render_or_crash(job):
     media = render_source(job)
-    if job.uri.endswith("crash.mp4"):
+    if job.file.uri.endswith("crash.mp4"):
         os.kill(os.getpid(), signal.SIGKILL)
     return media
 
@@ -141,8 +141,8 @@ def test_the_command_filters_and_pads(sources, tmp_path):
     )
     assert result.exit_code == 0 and "1 event, 1 picture, 1 clip" in result.stderr
     [event] = data_of(tmp_path / "report/index.html")["events"]
-    assert (event["clip"]["start"], event["clip"]["end"]) == pytest.approx((3.5, 6.5))
-    assert "2026-12-01 22:30:04+01:00" in event["csv"]
+    assert event["clip"] == pytest.approx((3.5, 6.5))
+    assert "2026-12-01 22:30:04+01:00" in next(tmp_path.rglob("rows.js")).read_text()
 
 
 def test_results_and_sources_on_s3(sources, tmp_path, minio, bucket):

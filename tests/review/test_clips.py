@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from dpa.review.media import SourceJob, Subject, render_source
+from dpa.review.scanned import Scanned
 from dpa.settings import S3Settings
 from dpa.storage.local import LocalStore
 from tests.review.sources import BEEP_S, FPS, KINDS, SECONDS, number_in, write_source
@@ -11,8 +12,8 @@ from tests.review.sources import BEEP_S, FPS, KINDS, SECONDS, number_in, write_s
 def clips_of(source, folder, *spans, padding_s=1.0):
     subjects = [Subject(n, start, end, start, None, []) for n, (start, end) in enumerate(spans)]
     (folder / "clips").mkdir()
-    version = LocalStore().stat(str(source)).version
-    made = render_source(SourceJob(str(source), version, subjects, folder, padding_s, S3Settings()))
+    file = Scanned(str(source), LocalStore().stat(str(source)).version)
+    made = render_source(SourceJob(file, subjects, folder, padding_s, S3Settings())).values()
     return list(zip([media.clip for media in made], sorted(folder.glob("clips/*")), strict=True))
 
 

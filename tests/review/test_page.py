@@ -58,7 +58,8 @@ def test_gaps_and_excluded_hours_are_laid_out(tmp_path):
         return [at(f"01T{text}").timestamp() for text in texts]
 
     assert dated["span"] == times("05:58", "22:31")
-    assert dated["leftOut"] == [times("06:00", "22:00")]
+    before, between, after = dated["leftOut"]
+    assert [before[1], *between, after[0]] == times("05:58", "06:00", "22:00", "22:31")
     assert [(lane["camera"], lane["gaps"]) for lane in dated["lanes"]] == [
         ("gate", [times("06:00:01", "22:30")]),
         ("yard", [times("05:58", "22:31")]),

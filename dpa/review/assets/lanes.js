@@ -24,7 +24,7 @@ const PAINTS = {
   },
   unseen: { label: "Camera blind, frozen or moved", fill: stripes("#d9c2f0", "#4b1d7a", 3, "M-4-4L12 12M4-4L12 4M-4 4L4 12") },
   gap: { label: "No recording scanned", fill: stripes("#fff", "#9aa5b4", 1, "M2 2.5H3M6 6.5H7") },
-  leftOut: { label: "Outside the report's hours", fill: stripes("#7d8794", "#616b78", 2, "M1 0V8M5 0V8") },
+  leftOut: { label: "Outside the report's times", fill: stripes("#7d8794", "#616b78", 2, "M1 0V8M5 0V8") },
 };
 
 // Sizes a canvas for the screen's density and clears it.
@@ -49,7 +49,7 @@ function legendEntry(name) {
   return element("span", {}, swatch, PAINTS[name].label);
 }
 
-function paintLane(lane, [from, to], width, leftOut, filters) {
+function paintLane(lane, [from, to], width, leftOut) {
   const pen = penFor(lane.canvas, width, 46);
   const x = (time) => ((time - from) / (to - from)) * width;
 
@@ -77,7 +77,7 @@ function paintLane(lane, [from, to], width, leftOut, filters) {
   pen.strokeRect(0.5, BAND.top - 0.5, width - 1, BAND.height + 1);
   for (const name of ["hidden", "event"]) {
     for (const event of lane.events) {
-      if (filters.hasEvent(event) !== (name === "event")) continue;
+      if (event.isShown !== (name === "event")) continue;
       fill(name, event.video.position + event.start, event.video.position + event.end, 2, 5);
     }
   }

@@ -66,9 +66,9 @@ function durationText(seconds) {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-const fileName = (video) => video.uri.split("/").at(-1);
+const mediaPath = ({ number }, kind) => report.mediaNames[kind].replace("#", String(number).padStart(6, "0"));
 
 function momentText(video, offset) {
   if (video.isDated) return clockText(video.position + offset);
-  return `${offsetText(offset)} in ${fileName(video)}`;
+  return `${offsetText(offset)} in ${video.name}`;
 }

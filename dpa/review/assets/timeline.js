@@ -5,23 +5,25 @@ const TICK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 720
 const TICK_PIXELS = 100;
 const SHORTEST_VIEW = 5;
 const REACH_PIXELS = 4;
+const FIRST_LANES = 30; // the others are painted as they are scrolled to
 
 class Timeline {
   // onView hears of each span that the user chooses, or null for everything.
-  constructor(section, layout, isDated, filters, { onView, onOpen }) {
-    Object.assign(this, { layout, isDated, filters, onView, onOpen, view: layout.span });
-    const key = ({ camera, find }) => JSON.stringify([camera, find]);
+  constructor(section, layout, isDated, onView) {
+    Object.assign(this, { layout, isDated, onView, view: layout.span });
+    const key = ({ camera, find }) => `${camera}\0${find}`;
     const lanes = new Map(layout.lanes.map((lane) => [key(lane), { ...lane, videos: [], events: [] }]));
-    const laneOf = new Map();
     for (const video of report.videos.filter((video) => video.isDated === isDated)) {
-      laneOf.set(video, lanes.get(key(video))).get(video).videos.push(video);
+      video.lane = lanes.get(key(video));
+      video.lane.videos.push(video);
     }
-    for (const event of report.events) laneOf.get(event.video)?.events.push(event);
+    for (const event of report.events) if (event.video.isDated === isDated) event.video.lane.events.push(event);
     this.lanes = [...lanes.values()];
+    this.scroller = section.querySelector(".lanes");
 
     this.axis = element("canvas");
     this.corner = element("small", { className: "muted" });
-    section.querySelector(".lanes").append(
+    this.scroller.append(
       element("div", { className: "lane axis" }, this.corner, this.axis),
       ...this.lanes.map((lane) => this.row(lane)),
     );
@@ -29,7 +31,7 @@ class Timeline {
     for (const button of section.querySelectorAll("[data-move]")) {
       button.addEventListener("click", () => this.move(button.dataset.move));
     }
-    new ResizeObserver(() => this.paint()).observe(this.axis);
+    new ResizeObserver(() => this.width === this.axis.clientWidth || this.paint()).observe(this.axis);
   }
 
   row(lane) {
@@ -38,13 +40,13 @@ class Timeline {
     const name = element("div", { title: lane.camera }, element("strong", {}, lane.camera), lane.count);
     lane.row = element("div", { className: "lane" }, name, lane.canvas);
     this.followPointer(lane);
+    const onScroll = (entries) => (lane.isNear = entries.at(-1).isIntersecting) && lane.isStale && this.paintLane(lane);
+    new IntersectionObserver(onScroll, { root: this.scroller, rootMargin: "400px" }).observe(lane.row);
     return lane.row;
   }
 
-  show(since = -Infinity, until = Infinity) {
-    const [start, end] = this.layout.span;
-    const [from, to] = [Math.max(since, start), Math.min(until, end)];
-    this.view = from < to ? [from, to] : this.layout.span;
+  show(view) {
+    this.view = view;
     this.paint();
   }
 
@@ -55,27 +57,32 @@ class Timeline {
   }
 
   choose(centre, length) {
-    const [start, end] = this.layout.span;
+    const [start, end] = [Math.min(this.layout.span[0], this.view[0]), Math.max(this.layout.span[1], this.view[1])];
     length = Math.max(length, SHORTEST_VIEW);
     const from = Math.max(start, Math.min(centre - length / 2, end - length));
     this.onView(length < end - start ? [from, from + length] : null);
   }
 
-  paint() {
+  paintLane(lane) {
+    paintLane(lane, this.view, this.width, this.layout.leftOut);
+    lane.isStale = false;
+  }
+
+  paint(isWhole = false) {
     for (const lane of this.lanes) {
-      lane.row.hidden = !this.filters.hasLane(lane);
-      const count = lane.events.filter((event) => this.filters.hasEvent(event)).length;
+      Object.assign(lane, { isStale: true }).row.hidden = !filters.hasLane(lane);
+      const count = lane.events.filter((event) => event.isShown).length;
       lane.count.textContent = `${lane.find} · ${lane.isUnscanned ? "not scanned" : counted(count, "event")}`;
     }
-    const width = this.axis.clientWidth;
+    this.width = this.axis.clientWidth;
     const shown = this.lanes.filter((lane) => !lane.row.hidden);
-    for (const lane of shown) paintLane(lane, this.view, width, this.layout.leftOut, this.filters);
-    this.paintAxis(width);
+    shown.forEach((lane, place) => (isWhole || lane.isNear || place < FIRST_LANES) && this.paintLane(lane));
+    this.paintAxis(this.width);
     const occasional = {
-      hidden: shown.some((lane) => lane.events.some((event) => !this.filters.hasEvent(event))),
+      hidden: shown.some((lane) => lane.events.some((event) => !event.isShown)),
       doubtful: shown.some((lane) => lane.videos.some((video) => video.isDoubtful)),
       unseen: shown.some((lane) => lane.videos.some((video) => video.unseen.length)),
-      leftOut: this.layout.leftOut.length > 0,
+      leftOut: this.layout.leftOut.some(([start, end]) => start < this.view[1] && end > this.view[0]),
     };
     this.legend.replaceChildren(...Object.keys(PAINTS).filter((name) => occasional[name] ?? true).map(legendEntry));
   }
@@ -120,7 +127,7 @@ class Timeline {
     const distance = ({ position }, start, end) => Math.max(position + start - time, time - position - end);
     const [event] = lane.events
       .map((event) => [event, distance(event.video, event.start, event.end)])
-      .filter(([event, away]) => away <= reach && this.filters.hasEvent(event))
+      .filter(([event, away]) => away <= reach && event.isShown)
       .sort((a, b) => a[1] - b[1])[0] ?? [];
     const lost = lane.videos.find((video) => lostSpans(video).some((span) => distance(video, ...span) <= reach));
     const video = lost ?? lane.videos.find((video) => distance(video, 0, video.length) <= 0);
@@ -131,7 +138,7 @@ class Timeline {
     if (lost) state = `${PAINTS[lost.isDoubtful ? "doubtful" : "unread"].label}: ${lost.error ?? "damaged"}`;
     if (event) return { event, lines: [momentText(event.video, event.start), eventSummary(event), lost && state] };
     const moment = this.isDated ? clockText(time) : video && offsetText(Math.max(time - video.position, 0));
-    return { lines: [moment, state, video && fileName(video)] };
+    return { lines: [moment, state, video?.name] };
   }
 
   followPointer(lane) {
@@ -139,7 +146,7 @@ class Timeline {
     const tooltip = byId("tooltip");
     let pressedX = null;
     const isDrag = (x) => pressedX !== null && Math.abs(x - pressedX) > REACH_PIXELS;
-    const repaint = () => paintLane(lane, this.view, this.axis.clientWidth, this.layout.leftOut, this.filters);
+    const repaint = () => this.paintLane(lane);
     canvas.addEventListener("pointerdown", (pointer) => {
       if (pointer.button !== 0) return;
       pressedX = pointer.offsetX;
@@ -153,12 +160,15 @@ class Timeline {
       }
       const { event, lines } = this.inspect(lane, offsetX);
       tooltip.replaceChildren(
-        ...(event?.picture ? [element("img", { src: event.picture, alt: "" })] : []),
+        ...(event?.picture ? [element("img", { src: mediaPath(event, "picture"), alt: "" })] : []),
         ...lines.filter(Boolean).map((line) => element("div", {}, line)),
       );
       tooltip.hidden = false;
-      tooltip.style.left = `${Math.max(0, Math.min(clientX + 12, innerWidth - 360))}px`;
-      tooltip.style.top = `${clientY + 22}px`;
+      const { offsetWidth, offsetHeight } = tooltip;
+      const { clientWidth, clientHeight } = document.documentElement;
+      const top = clientY + 22 + offsetHeight > clientHeight ? clientY - 12 - offsetHeight : clientY + 22;
+      tooltip.style.left = `${Math.max(0, Math.min(clientX + 12, clientWidth - offsetWidth))}px`;
+      tooltip.style.top = `${Math.max(0, top)}px`;
     });
     canvas.addEventListener("pointerup", ({ offsetX }) => {
       tooltip.hidden = true;
@@ -167,7 +177,7 @@ class Timeline {
         this.choose((a + b) / 2, Math.abs(a - b));
       } else if (pressedX !== null) {
         const { event } = this.inspect(lane, offsetX);
-        if (event) this.onOpen(event);
+        if (event) openEvent(event);
       }
       pressedX = null;
     });

@@ -2,20 +2,17 @@
 
 import json
 from collections import Counter
-from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import dpa
-from dpa.engine.guard import Guard
-from dpa.engine.workers import Workers, available_cores
-from dpa.errors import Blame, Failure, MachineError, StorageError
+from dpa.errors import Failure
 from dpa.results.text import counted
-from dpa.review.formats.source import Source, Target, Video, Written
-from dpa.review.media import scanned_video
+from dpa.review.formats.source import Source, Target, Written
 from dpa.review.pictures import encoded
+from dpa.review.scanned import Scanned, open_scanned
 from dpa.video.limits import MAX_PIXELS
 
 _FILE, _PICTURES = "labels.json", "data"
@@ -24,7 +21,7 @@ Size = tuple[int, int]
 
 
 class _Job(NamedTuple):
-    video: Video
+    video: Scanned
     files: dict[float, str]  # by the frame's time
     target: Target
 
@@ -34,20 +31,18 @@ def write(source: Source, target: Target) -> Written:
     seen = [(video, boxes) for video, boxes in source.boxes() if boxes]
     jobs = [
         _Job(
-            video, {b.time_s: f"{source.names[video.uri]}-{b.frame:06}.jpg" for b in boxes}, target
+            source.scanned[video.uri, boxes[0].find],
+            {box.time_s: f"{source.names[video.uri]}-{box.frame:06}.jpg" for box in boxes},
+            target,
         )
         for video, boxes in seen
     ]
-    guards = [Guard() for _ in range(target.settings.workers or available_cores())]
-    with Workers(guards, target.settings.stall_timeout_s) as workers:
-        sizes = dict(workers.side_by_side(partial(workers.call, _write_frames), jobs))
+    sizes = target.guarded(_write_frames, jobs)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     tracks, problems = dict[str, int](), Counter[str]()
     for number, (video, boxes) in enumerate(seen):
         if isinstance(size := sizes[number], Failure):
-            if size.blame == Blame.MACHINE:
-                raise size.error()
             problems[size.reason] += 1
             if not (video.width and video.height):
                 continue
@@ -90,13 +85,10 @@ def write(source: Source, target: Target) -> Written:
 
 def _write_frames(job: _Job) -> Size:
     """In a guarded worker. It gives the video's width and height."""
-    with scanned_video(job.video.uri, job.video.content_version, job.target.settings.s3) as video:
+    with open_scanned(job.video, job.target.settings.s3) as video:
         numbers = video.index.nearest(np.array(list(job.files))).tolist()
         files = dict(zip(numbers, job.files.values(), strict=True))
         for number, picture in video.pictures(files, MAX_PIXELS):
-            try:
-                if picture is not None:
-                    job.target.write(f"{_PICTURES}/{files[number]}", encoded(picture))
-            except StorageError as error:
-                raise MachineError(str(error)) from None
+            if picture is not None:
+                job.target.write(f"{_PICTURES}/{files[number]}", encoded(picture))
         return video.index.header.display.upright

@@ -1,0 +1,1 @@
+"""Things left, taken or moved: lasting differences in what a camera sees."""

@@ -1,0 +1,149 @@
+"""Where two pictures of one view differ, and which of them a third is like there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from itertools import permutations
+
+import cv2
+import numpy as np
+
+from dpa.change.stills import Still
+from dpa.detectors.interface import Box
+from dpa.scene.appearance import CELL, EDGES, FLOOR, SWAY, TONES, Appearance, inner_rows, widened
+from dpa.scene.glance import FEWEST, middle
+from dpa.scene.view import View
+
+_MOST_PLACES = 5  # in one pair of pictures; more are the weather or the light
+_TEXT_HEIGHT = 0.12  # of the picture, with the cells into which its edges spill
+# Shares of a place's cells that differ: between pictures of one thing, and of two.
+_SAME, _OTHER = 0.25, 0.5
+_FAINTER = 3  # times, and a difference is no part of the thing
+_REACH = 3  # cells, of a limb
+# Cells times their tolerances beyond the first: a stark thing a twentieth of the picture across.
+_EVEN_ODDS, _STARK = 27, 4
+
+
+class State(Enum):
+    BEFORE = -1
+    NEITHER = 0  # somebody is in the way, or it is half done
+    AFTER = 1
+
+
+@dataclass(frozen=True)
+class Place:
+    """The cells in which two stills differ."""
+
+    before: Still
+    after: Still
+    view: View
+    cells: np.ndarray
+    contrast: float  # in tolerances, in a typical cell
+    box: Box
+
+    def state(self, seen: Appearance | None) -> State:
+        if seen is None or not is_comparable(seen, self.before.picture):
+            return State.NEITHER
+        stills = self.before, self.after
+        old, new = (self._differs(seen, own.picture)[self.cells].mean() for own in stills)
+        if min(old, new) > _SAME or max(old, new) < _OTHER:
+            return State.NEITHER
+        return State.BEFORE if old < new else State.AFTER
+
+    def is_at_rest(self, ours: Appearance, theirs: Appearance) -> bool:
+        """Somebody who stands sways, or moves a limb that is as stark as their body."""
+        return bool(self._differs(ours, theirs)[widened(self.cells, _REACH)].sum() < FEWEST)
+
+    @cached_property
+    def holder(self) -> State:
+        """The state in which the thing is there, which has its outline."""
+        old, new = self.before.picture, self.after.picture
+        gained, lost = (
+            a.differences(b)[EDGES][self.cells].sum() for a, b in ((new, old), (old, new))
+        )
+        return State.AFTER if gained > lost else State.BEFORE
+
+    def is_passing(self, still: Still) -> bool:
+        return bool(still.passing[self.cells].mean() > _OTHER)
+
+    def has_swayed(self) -> bool:
+        """Whether a short shift makes each picture like the other here: a blind or a mast swung."""
+        pair = self.before.picture, self.after.picture
+        return all(
+            self._left_by_shift(*own) < max(self.contrast / 2, 1) for own in permutations(pair)
+        )
+
+    def _left_by_shift(self, ours: Appearance, theirs: Appearance) -> float:
+        x, y, w, h = (CELL * n for n in cv2.boundingRect(widened(self.cells, 1).view(np.uint8)))
+        reach = 2 * SWAY
+        around = np.pad(theirs.luma, reach, "edge")[y : y + h + 2 * reach, x : x + w + 2 * reach]
+        match = cv2.matchTemplate(around, ours.luma[y : y + h, x : x + w], cv2.TM_SQDIFF)
+        shift = reach - np.array(np.unravel_index(match.argmin(), match.shape))
+        shifted, window = theirs.picture.copy(), np.s_[y : y + h, x : x + w]
+        shifted[window] = np.roll(theirs.picture, shift, (0, 1))[window]
+        excess = (ours.differences(Appearance(shifted)) / self.view.tolerance).max(axis=0)
+        return float(np.median(excess[self.cells]))
+
+    def _differs(self, ours: Appearance, theirs: Appearance) -> np.ndarray:
+        """Beside a stark thing, ripples and the folds of a blind do not count."""
+        excess = self.view.excess(_either_way(self.view, ours, theirs)).max(axis=0)
+        return excess > max(self.contrast / _FAINTER, 1)
+
+
+def is_comparable(ours: Appearance, theirs: Appearance, steps: float = 4) -> bool:
+    """Whether their light is alike: by medians, on which the thing that changed has no say."""
+    dull, vivid = sorted(
+        middle(np.abs(own.tone[1:, ::4] - 128).sum(axis=0).ravel()) for own in (ours, theirs)
+    )
+    is_infrared_switch = vivid > 2 * (dull + 1)
+    is_alike = abs(ours.glance.brighter(theirs.glance)) < steps and not is_infrared_switch
+    return ours.luma.shape == theirs.luma.shape and is_alike
+
+
+def places(before: Still, after: Still, is_watched: np.ndarray) -> list[Place]:
+    """Starkest first. `is_watched` is by cell."""
+    if before.picture is after.picture or after.picture.repeats(before.picture):
+        return []
+    view = replace(after.view, tolerance=np.maximum(before.view.tolerance, after.view.tolerance))
+    differences = _either_way(view, before.picture, after.picture)
+    excess = view.excess(differences)
+    peak, found, (height, width) = excess.max(axis=0), [], is_watched.shape
+    is_edge = differences[EDGES] > FLOOR[EDGES]
+    for cells in _parts(excess, is_watched):
+        x, y, w, h = cv2.boundingRect(cells.view(np.uint8))
+        is_text = h < _TEXT_HEIGHT * height and not cells[inner_rows(cells)].any()
+        has_outline = is_edge[widened(cells, 1)].sum() >= w + h  # as no cloud or beam has
+        if has_outline and not is_text:
+            contrast = float(np.median(peak[cells]))
+            odds = cells.sum() * (min(contrast, _STARK) - 1) / _EVEN_ODDS
+            area = x / width, y / height, w / width, h / height
+            box = Box("change", float(odds / (1 + odds)), *area)
+            found.append(Place(before, after, view, cells, contrast, box))
+    return found
+
+
+def _parts(excess: np.ndarray, is_watched: np.ndarray) -> Iterator[np.ndarray]:
+    """The starkest first, each without what is far fainter beside it.
+
+    Unlike motion's marks, these need not be starker in a restless place: they have to last.
+    """
+    peak, tones = excess.max(axis=0) * is_watched, excess[TONES].max(axis=0)
+    for _ in range(_MOST_PLACES):
+        smooth = cv2.blur(peak, (3, 3))
+        if (most := smooth.max()) <= 1:
+            return
+        least = max(most / _FAINTER, 1)
+        labels = cv2.connectedComponents(widened(peak > least, 1).view(np.uint8))[1]
+        cells = labels == labels.flat[smooth.argmax()]
+        # An edge shows from two cells away; a change of tone only in its own.
+        stark = cells & (peak > least)
+        core = stark & ((tones > least) | widened(cells, -3))
+        yield core if 2 * _FAINTER * core.sum() > stark.sum() else stark
+        peak = peak * ~widened(cells, 2)
+
+
+def _either_way(view: View, ours: Appearance, theirs: Appearance) -> np.ndarray:
+    """A thing that has gone leaves no new edges, unless the pictures are swapped."""
+    pairs = (ours, theirs), (theirs, ours)
+    return np.maximum(*(replace(view, background=a).compare(b) for a, b in pairs))

@@ -1,0 +1,1 @@
+"""Crops of events with their embeddings, and ranking events by them."""
