@@ -64,8 +64,8 @@ class Place:
         )
         return State.AFTER if gained > lost else State.BEFORE
 
-    def is_passing(self, still: Still) -> bool:
-        return bool(still.passing[self.cells].mean() > _OTHER)
+    def is_passing(self) -> bool:
+        return bool(self.after.passing[self.cells].mean() > _OTHER)
 
     def has_swayed(self) -> bool:
         """Whether a short shift makes each picture like the other here: a blind or a mast swung."""

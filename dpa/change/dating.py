@@ -44,12 +44,13 @@ class Dating:
         state, times_s = self._state(moment), self._reel.times_s
         probed = [moment]
         for share in _PROBES:
-            other = self._beyond(times_s[moment], state.value * share * self._lasting_s)
+            by_s = max(share * self._lasting_s, abs(times_s[probed[-1]] - times_s[moment]) + 1)
+            other = self._beyond(times_s[moment], state.value * by_s)
             if other is None:
                 return None
             if self._state(other) not in (state, State.NEITHER):
                 return False
-            probed += [other] * (other not in probed)
+            probed.append(other)
             alike = [own for own in probed if self._state(own) == state]
             is_empty = state != self._place.holder
             if share >= 1 and other in alike and (is_empty or self._rests(alike)):

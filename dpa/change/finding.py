@@ -68,10 +68,10 @@ class Finder:
 
     def _verdict(self, place: Place) -> Dated | None:
         span = Dated(place.before.moment, place.after.moment)
-        if self._is_known(place, span) or place.is_passing(place.before) or place.has_swayed():
+        if self._is_known(place, span) or place.has_swayed():
             return None
         dating = Dating(self._reel, place, self._min_change_s, self._step_s)
-        dated = None if place.is_passing(place.after) else dating.moments()
+        dated = None if place.is_passing() else dating.moments()
         if dated and self._is_known(place, dated):
             return None
         if not dated or dating.is_light(dated) or not dating.lasts(dated.first_after):

@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import fields
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -191,6 +192,13 @@ class ResultsFolder:
                 f"{self.path(relative)} is missing; if dpa compact or forget is running, try again"
             )
         return data
+
+    def map_file(self, relative: str) -> bytes | pa.Buffer:
+        """Likewise, but a local one is not copied."""
+        if not is_s3(self.uri):
+            with suppress(OSError), pa.memory_map(self.path(relative)) as file:
+                return file.read_buffer()
+        return self.read_file(relative)
 
     def _convert(self) -> dict[str, bytes]:
         """The files that a folder of format 1 lacks, and none for any other."""

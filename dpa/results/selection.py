@@ -9,6 +9,7 @@ import duckdb
 from dpa.archive.period import Period
 from dpa.results.manifest import Manifest
 from dpa.results.text import counted, one_of
+from dpa.results.views import SHOWN_COLUMNS, view_queries
 from dpa.results.watching import Watched, set_windows, watch
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,6 +24,19 @@ SELECT *, epoch_us(recorded_at) AS from_us, CASE
   END AS to_us
 FROM videos WHERE {named}
 WINDOW by_time AS (PARTITION BY camera, find ORDER BY recorded_at, uri)
+"""
+
+# Ranking sorts whole rows, which the many videos with one attempt can do without.
+_HELD = """
+CREATE TABLE held_attempts AS
+WITH attempts AS MATERIALIZED (FROM stored_videos), repeated AS (
+  SELECT uri FROM attempts GROUP BY uri, find
+  HAVING count(*) > 1 OR NOT bool_and(status IS NOT DISTINCT FROM 'ok')
+)
+({ranked})
+UNION ALL BY NAME
+SELECT {plain} FROM attempts ANTI JOIN repeated USING (uri);
+CREATE OR REPLACE VIEW shown_attempts AS FROM held_attempts
 """
 
 # Windows do not overlap, so only the last one to open before a span ends can hold some of it.
@@ -57,6 +71,7 @@ def select(
     """
     filters = {"camera": period.cameras, "find": find}
     wanted = named(period, find)
+    hold_videos(connection)
     connection.execute(_NAMED_VIDEOS.format(named=wanted))
 
     videos = "FROM named_videos"
@@ -88,6 +103,14 @@ def select(
         warnings.append("no scanned footage matches, so no events can")
     watched = watch(connection, period, find)
     return watched._replace(warnings=warnings + _unread_footage(connection) + watched.warnings)
+
+
+def hold_videos(connection: duckdb.DuckDBPyConnection) -> None:
+    """Work out once which attempts are shown, as nearly every view starts from those."""
+    if not connection.sql("FROM duckdb_tables() WHERE table_name = 'held_attempts'").fetchall():
+        ranked = view_queries(videos="(FROM attempts SEMI JOIN repeated USING (uri))")
+        plain = ", ".join(name for name in SHOWN_COLUMNS if name != "last_error")
+        connection.execute(_HELD.format(ranked=ranked["shown_attempts"], plain=plain))
 
 
 def named(period: Period, find: Sequence[str]) -> str:

@@ -18,6 +18,11 @@ PUBLIC_VIEWS = (
     *("tracks", "crossings", "visits", "dismissals", "scans"),
 )
 ACROSS_DATES = ("incidents", "outages", "tracks", "visits")  # a row may rest on several dates
+_VIDEO_COLUMNS = (*COLUMNS["videos"], "scanned_at", "dt", "last_error")
+SHOWN_COLUMNS = (
+    *(*_VIDEO_COLUMNS, *ROW_COUNTS.values(), "places", "video_id", "content"),
+    *("search_model", "search_model_id", "batch_id"),
+)
 
 # An engine that lists the files itself also meets those of unfinished and retired batches.
 _COMMITTED = """(
@@ -205,16 +210,13 @@ def view_queries(
     md5: str = "md5({})",
 ) -> dict[str, str]:
     """Each view's query, in an order in which they can be created. `database` prefixes names."""
-    video_columns = [*COLUMNS["videos"], "scanned_at", "dt", "last_error"]
-    hidden = "places", "video_id", "content", "search_model", "search_model_id", "batch_id"
-    shown_columns = _names([*video_columns, *ROW_COUNTS.values(), *hidden])
     event_id = _EVENT_ID.format(md5=md5.format(_EVENT_KEY))
     every_event = f"SELECT * FROM {database}events_in_full"
     return {
         "scans": _log("scans", database),
         "dismissals": f"{_log('dismissals', database)} AND undone IS NULL",
-        "shown_attempts": _SHOWN_ATTEMPTS.format(columns=shown_columns, videos=videos),
-        "videos": f"SELECT {_names(video_columns)}\nFROM {database}shown_attempts",
+        "shown_attempts": _SHOWN_ATTEMPTS.format(columns=_names(SHOWN_COLUMNS), videos=videos),
+        "videos": f"SELECT {_names(_VIDEO_COLUMNS)}\nFROM {database}shown_attempts",
         "events": _details("events", database, event_id),
         **{table: _details(table, database) for table in ("detections", "timeline", "crossings")},
         **{f"parts_of_{table}": _details(table, database) for table in _STAY_KEYS},

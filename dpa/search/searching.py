@@ -21,32 +21,39 @@ from dpa.results.folder import ResultsFolder, in_threads
 from dpa.results.manifest import Batch
 from dpa.results.query import connect
 from dpa.results.schema import STORED
-from dpa.results.selection import dates_of, select
+from dpa.results.selection import dates_of, hold_videos, named, select
 from dpa.results.text import counted, duration
 from dpa.results.watched import Watched
-from dpa.search.ranking import rank
+from dpa.search.ranking import best_events, scoring
 from dpa.settings import Settings
 from dpa.storage.store import absolute
 from dpa.storage.stores import store_for
 
 _MODEL = """
-SELECT any_value(search_model), search_model_id
-FROM shown_attempts SEMI JOIN selected_videos USING (uri, find) WHERE crop_rows > 0
+SELECT any_value(search_model), search_model_id FROM shown_attempts WHERE crop_rows > 0 AND {named}
 GROUP BY search_model_id ORDER BY sum(crop_rows) DESC, 2 LIMIT 1
 """
-
-_TOP = """
-SELECT r.*, video_id FROM (
-  FROM ranked WHERE score IS NOT NULL AND event_id <> $like
-  ORDER BY score DESC, event_id LIMIT $top
-) AS r JOIN searched USING (uri, find) ORDER BY score DESC, event_id
+_BATCHES = "SELECT DISTINCT batch_id, dt FROM shown_attempts WHERE search_model_id = ? AND {named}"
+_SEARCHED = """
+CREATE TEMP TABLE searched AS SELECT uri, find, batch_id, video_id
+FROM shown_attempts SEMI JOIN selected_videos USING (uri, find) WHERE search_model_id = ?
 """
 
+_LACKING = """
+CREATE TEMP TABLE lacking AS
+SELECT uri, find FROM shown_attempts SEMI JOIN selected_videos USING (uri, find) LEFT JOIN (
+  SELECT batch_id, uri, find, count(*) AS cropped FROM scores GROUP BY ALL
+) USING (batch_id, uri, find)
+WHERE event_rows > if(search_model_id = ?, coalesce(cropped, 0), 0)
+"""
 _UNSEARCHABLE = """
-SELECT (SELECT count(*) FROM ranked), (SELECT count(*) FROM ranked WHERE score IS NULL),
-  sum(seconds), sum(seconds) FILTER (uri IN (SELECT uri FROM ranked WHERE score IS NULL))
-FROM (SELECT uri, max(duration_s) AS seconds FROM selected_videos GROUP BY uri)
+SELECT sum(events), sum(seconds) FROM (
+  SELECT uri, count(*) AS events FROM selected_events SEMI JOIN lacking USING (uri, find)
+  ANTI JOIN (FROM scores SEMI JOIN searched USING (batch_id, uri, find)) USING (uri, find, start_s)
+  GROUP BY uri
+) JOIN (SELECT uri, max(duration_s) AS seconds FROM selected_videos GROUP BY uri) USING (uri)
 """
+_FOOTAGE = "SELECT sum(s) FROM (SELECT max(duration_s) AS s FROM selected_videos GROUP BY uri)"
 
 _CROPS_OF = """
 SELECT embedding, scale, search_model_id, search_model
@@ -80,17 +87,21 @@ def search(
     like_id = like.lower() if like and EVENT_ID.fullmatch(like) else ""
     picture = _read_picture(like, settings) if like and not like_id else None
     with connect(out, settings.s3, partial(dates_of, period)) as connection:
-        watched = select(connection, period, find)
-        if not (models := connection.sql(_MODEL).fetchall()):
-            return _nothing(connection, watched)
+        hold_videos(connection)
+        chosen = named(period, find)
+        if not (models := connection.sql(_MODEL.format(named=chosen)).fetchall()):
+            return _nothing(connection, select(connection, period, find))
         name, model_id = models[0]
         if like_id:
             model_id, sought = _look_of(folder, settings, like_id)
         else:
             sought = _embedded(settings.search_model or name, model_id, text or "", picture)
-        batches = rank(connection, folder, model_id, sought)
-        rows = connection.sql(_TOP, params={"like": like_id, "top": top}).to_arrow_table()
-        coverage = _coverage(*connection.sql(_UNSEARCHABLE).fetchall()[0])
+        listed = connection.execute(_BATCHES.format(named=chosen), [model_id]).fetchall()
+        with scoring(folder, batches := [Batch(*row) for row in listed], sought) as scored:
+            watched = select(connection, period, find)
+            connection.execute(_SEARCHED, [model_id])
+            rows = best_events(connection, scored, top, like_id)
+        coverage = _coverage(connection, model_id)
     pictures = _pictures(folder, batches, rows) if with_pictures else []
     return Hits(rows.drop_columns(["crop", "video_id"]), pictures, coverage, watched)
 
@@ -105,13 +116,16 @@ def _nothing(connection: duckdb.DuckDBPyConnection, watched: Watched) -> Hits:
     return Hits(rows.to_arrow_table(), [], "The chosen footage has no events to search.", watched)
 
 
-def _coverage(events: int, left: int, whole_s: float | None, left_s: float | None) -> str:
-    searched = f"Searched {counted(events - left, 'event')} in {duration(whole_s)} of footage"
-    if not left:
-        return f"{searched}, all of it searchable."
+def _coverage(connection: duckdb.DuckDBPyConnection, model_id: str) -> str:
+    footage, events = duration(connection.sql(_FOOTAGE).fetchall()[0][0]), 0
+    connection.execute(_LACKING, [model_id])
+    if len(connection.table("lacking")):
+        [(events, seconds)] = connection.sql(_UNSEARCHABLE).fetchall()
+    if not events:
+        return f"Searched {footage} of footage, all of it searchable."
     return (
-        f"{searched}. Not searchable: {counted(left, 'event')} in {duration(left_s)} of it; "
-        "repeat their scan with --searchable."
+        f"Not searchable: {counted(events, 'event')} in {duration(seconds)} of the {footage} "
+        "chosen; repeat their scan with --searchable."
     )
 
 

@@ -45,7 +45,7 @@ def test_chosen_time_without_footage_is_drawn_and_warned_of(tmp_path, show):
     for fields in ({"since": "2026-12-09"}, {"until": "2026-12-09"}):
         choose(page, **fields)
         assert page.inner_text(".axis") == "2026-12-09" and not read_share(page)
-        assert "No recording is here for 24.0 h" in page.inner_text("#caveat")
+        assert "No recording is here for up to 24.0 h" in page.inner_text("#caveat")
     page.locator("#dated canvas[role=img]").first.hover()
     assert re.match(r"2026-12-09 1[12].*\nNo recording", page.inner_text("#tooltip"))
 

@@ -105,7 +105,7 @@ def test_crops_are_added_for_their_own_cost_and_outlive_other_questions(
     with pytest.raises(UsageError, match=r"none of the chosen footage is searchable \(4 events"):
         search("red")
     assert "only the crops that are missing" in scan("--searchable", source=source / "gate")
-    assert "Not searchable: 1 event in 40 s of it" in search("red")[1]
+    assert "Not searchable: 1 event in 40 s of the 2 min" in search("red")[1]
     scan("--searchable", source=source)
     costs = select(out, "SELECT detector_calls, bytes_read FROM scans ORDER BY started_at")
     assert costs[1]["detector_calls"] == 0 and costs[1]["bytes_read"] < costs[0]["bytes_read"] / 3

@@ -167,7 +167,7 @@ class Timeline {
       const { offsetWidth, offsetHeight } = tooltip;
       const { clientWidth, clientHeight } = document.documentElement;
       const top = clientY + 22 + offsetHeight > clientHeight ? clientY - 12 - offsetHeight : clientY + 22;
-      tooltip.style.left = `${Math.max(0, Math.min(clientX + 12, clientWidth - offsetWidth))}px`;
+      tooltip.style.left = `${Math.max(0, Math.min(clientX + 12, clientWidth - offsetWidth - 4))}px`;
       tooltip.style.top = `${Math.max(0, top)}px`;
     });
     canvas.addEventListener("pointerup", ({ offsetX }) => {
