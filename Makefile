@@ -7,10 +7,11 @@ PINS := pyproject.toml conf/constraints.txt
 SERVERS := $(or $(DPA_SERVERS),.servers)
 MINIO := $(SERVERS)/minio/bin/minio
 TRINO := $(SERVERS)/trino/opt/trino-server
+GECKODRIVER := $(SERVERS)/geckodriver/bin/geckodriver
 OLDEST_SPARK := $(SERVERS)/spark-3.5/pyspark
 
 .PHONY: setup demo test lint setup-objects test-objects test-browser test-cluster test-athena \
-	test-install servers dist experiments bench has-python has-java has-micromamba
+	test-firefox test-install servers dist experiments bench has-python has-java has-micromamba
 .DELETE_ON_ERROR:
 
 setup: .venv/.installed
@@ -38,6 +39,9 @@ test-browser: .venv/.dev
 	@{ command -v chromium || command -v chromium-browser; } >/dev/null || \
 		{ echo "These tests need Chromium on PATH, e.g. apt-get install chromium" >&2; exit 1; }
 	$(BIN)/pytest -m browser $(ARGS)
+
+test-firefox: .venv/.dev $(GECKODRIVER)
+	DPA_REQUIRE_SERVERS=1 $(BIN)/pytest -m firefox $(ARGS)
 
 test-cluster: has-java .venv/.dev $(MINIO) $(OLDEST_SPARK) dist
 	DPA_REQUIRE_SERVERS=1 $(BIN)/pytest -m cluster $(ARGS)
@@ -107,6 +111,10 @@ $(MINIO):
 $(TRINO):
 	@$(MAKE) --no-print-directory has-micromamba
 	micromamba create --yes --quiet -p $(abspath $(SERVERS))/trino -c conda-forge trino-server=434 openjdk=17
+
+$(GECKODRIVER):
+	@$(MAKE) --no-print-directory has-micromamba
+	micromamba create --yes --quiet -p $(abspath $(SERVERS))/geckodriver -c conda-forge geckodriver=0.37.1
 
 $(OLDEST_SPARK): | .venv/.installed
 	$(BIN)/python -m pip install --quiet --target $(SERVERS)/spark-3.5 pyspark==3.5.10

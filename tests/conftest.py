@@ -16,6 +16,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     SPARK_LOCAL_IP="127.0.0.1",
     HF_HUB_DISABLE_TELEMETRY="1",
+    SE_AVOID_STATS="true",
     ORT_DISABLE_TELEMETRY="1",
 )
 

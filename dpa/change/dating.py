@@ -79,9 +79,8 @@ class Dating:
     def _beyond(self, time_s: float, by_s: float) -> int | None:
         """The nearest moment that is at least so far off, or a keyframe just past it."""
         times_s, way = self._reel.times_s, int(np.sign(by_s))
-        moment = int(np.searchsorted(times_s, time_s + by_s, "left" if way > 0 else "right")) - (
-            way < 0
-        )
+        moment = int(np.searchsorted(times_s, time_s + by_s, "left" if way > 0 else "right"))
+        moment -= way < 0
         near = [n for n in range(moment, moment + 3 * way, way) if 0 <= n < len(times_s)]
         return next((n for n in near if self._reel.is_key[n]), near[0]) if near else None
 

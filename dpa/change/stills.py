@@ -57,7 +57,8 @@ def stills(reel: Reel, step_s: float, is_watched: np.ndarray) -> Iterator[Still]
         if step is None:
             continue
         moment = nearest(reel, step.start, step.stop, (step.start + step.stop - 1) / 2)
-        if stored is not (stored := reel.view(moment)):
+        if reel.view(moment) is not stored:
+            stored = reel.view(moment)
             view, dulled = _wary(stored, _neighbours(reel, moment))
         age += 1
         is_dulled = (dulled & resized(is_watched, dulled.shape)).any()
@@ -96,8 +97,8 @@ def _wary(view: View, others: list[View]) -> tuple[View, np.ndarray]:
     usual = np.where(widened(is_lone, 1), np.maximum(view.tolerance, usual), usual)
     if others:
         usual = np.maximum(usual, np.min([own.tolerance for own in (view, *others)], axis=0))
-    dulled = np.zeros_like(view.stirring)  # the rim has the clock's line
-    dulled[inner_rows(dulled)] = (view.tolerance > MARGIN * usual).any(axis=0)[inner_rows(dulled)]
+    dulled, rows = np.zeros_like(view.stirring), inner_rows(view.stirring)  # a clock is in the rim
+    dulled[rows] = (view.tolerance > MARGIN * usual)[:, rows].any(axis=0)
     return replace(view, tolerance=usual), widened(dulled, -1)
 
 

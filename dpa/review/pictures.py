@@ -23,7 +23,7 @@ def marked(picture: np.ndarray, boxes: Sequence[Box], focus: Area | None) -> np.
     for box in boxes:
         corners = _corners(box[2:], width, height)
         outline(small, [corners], YELLOW, stroke, closed=True)
-        if box.label != "motion":
+        if box.label not in ("motion", "change"):
             caption(small, f"{box.label} {box.score:.0%}", corners[0, 0], corners[0, 1], YELLOW)
     if focus:
         corners = _corners(focus, width, height, margin=3 * stroke)

@@ -71,11 +71,10 @@ def _wanted(footage: Footage) -> Wanted:
 
 def _cropped(video: Video, wanted: Wanted) -> Iterator[tuple[Row, np.ndarray]]:
     for frame, picture in video.pictures(wanted, MAX_PIXELS):
-        for find, time_s, area in wanted[frame] if picture is not None else ():
-            yield (
-                {"find": find, "time_s": time_s},
-                close_crop(picture, area, _MARGIN, _ASPECT).copy(),
-            )  # type: ignore[arg-type]
+        if picture is not None:
+            for find, time_s, area in wanted[frame]:
+                crop = close_crop(picture, area, _MARGIN, _ASPECT).copy()  # which frees the frame
+                yield {"find": find, "time_s": time_s}, crop
 
 
 def _embedded(question: Question, crops: Iterator[tuple[Row, np.ndarray]]) -> Iterator[Row]:

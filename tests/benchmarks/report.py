@@ -66,8 +66,7 @@ if __name__ == "__main__":
             videos, before_s = make(Path(scratch)), sum(os.times()[:4])
             report = report_of(Path(scratch), *videos)
             media_mb = sum(path.stat().st_size for path in report.page.parent.rglob("*.jpg")) / 1e6
-            print(
-                f"{report.events:,} events stored and written in {sum(os.times()[:4]) - before_s:.0f} CPU s"
-            )
+            spent_s = sum(os.times()[:4]) - before_s
+            print(f"{report.events:,} events stored and written in {spent_s:.0f} CPU s")
             print(f"  page {report.page.stat().st_size / 1e6:.1f} MB, pictures {media_mb:.0f} MB")
             time_in_browser(report.page)

@@ -54,7 +54,8 @@ let filters, drawnFor;
 
 function render() {
   const { page, event, ...chosen } = address.state;
-  if (drawnFor !== (drawnFor = JSON.stringify(chosen))) {
+  if (drawnFor !== JSON.stringify(chosen)) {
+    drawnFor = JSON.stringify(chosen);
     filters = new Filters(chosen);
     for (const field of fields) {
       const value = chosen[field.name] ?? field.dataset.usual ?? "";

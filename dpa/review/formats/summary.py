@@ -25,7 +25,7 @@ from dpa.video.index import PacketIndex
 
 _VIDEO, _CHAPTERS = "dpa-summary.mp4", "dpa-summary.json"
 _LENGTH_S, _BRIEFEST_S, _RATE = 120.0, 0.5, 12
-_SMALLEST, _LARGEST = (640, 360), (1280, 720)
+_SMALLEST, _LARGEST = (640, 360), (960, 540)
 _CAPTION = 32  # pixels
 
 _EVENTS = """
