@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from dpa.index.survey import surveyed_frames
 from dpa.pieces import Piece, added
 from dpa.question import Question
 from dpa.results.folder import read_ahead
+from dpa.results.views import NAME_JITTER_S
 from dpa.scene.appearance import Appearance
 from dpa.scene.view import View
 
@@ -35,7 +36,25 @@ _SCENES_HELD, _FRAMES_HELD = 12, 32
 def compare(question: Question, pieces: list[Piece]) -> list[Piece]:
     """Videos of unknown time are each compared only with themselves."""
     lines = groupby(pieces, lambda piece: piece.uri if piece.recorded_s is None else "")
-    return [piece for _, line in lines for piece in _compare(question, list(line))]
+    runs = (run for _, line in lines for run in _unbroken(list(line)))
+    return [piece for run in runs for piece in _compare(question, run)]
+
+
+def _unbroken(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    """Between the witnesses of two distant videos lies footage that is not in the wave."""
+
+    def gap_s(number: int) -> float:
+        before, after = pieces[number - 1 : number + 1]
+        end_s = (before.recorded_s or 0) + before.offset_s + before.duration_s
+        return (after.recorded_s or 0) + after.offset_s - end_s
+
+    first, asked = 0, [number for number, piece in enumerate(pieces) if not piece.is_witness]
+    for earlier, later in pairwise(asked):
+        widest = max(range(earlier + 2, later), key=gap_s, default=None)
+        if widest and gap_s(widest) > NAME_JITTER_S:
+            yield pieces[first:widest]
+            first = widest
+    yield pieces[first:]
 
 
 def _compare(question: Question, pieces: list[Piece]) -> Iterator[Piece]:

@@ -18,19 +18,9 @@ _DETECTOR, _SEARCH = "model", "search"
 def ship(question: Question, prefix: str) -> tuple[str, ...]:
     """Copy the models' files to URIs with this prefix."""
     detector, search, uris = question.detector, question.search_model, []
-    for role, place in (
-        (_DETECTOR, detector.files),
-        (_DETECTOR, detector.weights),
-        (_SEARCH, search and search.folder),
-    ):
-        paths = (
-            []
-            if not place
-            else sorted(Path(place).iterdir())
-            if Path(place).is_dir()
-            else [Path(place)]
-        )
-        for path in filter(Path.is_file, paths):
+    places = {_DETECTOR: (detector.files, detector.weights), _SEARCH: (search and search.folder,)}
+    for role, place in ((key, Path(own)) for key in places for own in places[key] if own):
+        for path in filter(Path.is_file, sorted(place.iterdir()) if place.is_dir() else [place]):
             uris.append(uri := f"{prefix}-{role}-{path.name}")
             store_for(uri, question.settings.s3).write(uri, path.read_bytes())
     return tuple(uris)

@@ -50,10 +50,7 @@ def video_rows(question: Question, parts: Sequence[Evidence]) -> Rows:
         video["expected_missed_events"] = None if question.is_change else missed
         own["crops"] = list(_crops(question, parts, find, own["events"]))
         for crop in own["crops"]:
-            video["search_model"], video["search_model_id"] = (
-                crop.pop("model"),
-                crop.pop("model_id"),
-            )
+            video |= {"search_model": crop.pop("model"), "search_model_id": crop.pop("model_id")}
         video |= _tracking(parts, find) if question.settings.tracks else {}
         unseen = (row for row in own["timeline"] if row["outage"] not in (None, "unreadable"))
         unseen_s = sum(row["end_s"] - row["start_s"] for row in unseen)

@@ -23,13 +23,11 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def to_table(rows: Sequence[Mapping[str, Any]], schema: pa.Schema, **shared: Any) -> pa.Table:
     """Missing keys become null, and unknown ones are refused. Keywords apply to every row."""
-    if binary := [field.name for field in schema if field.type == pa.binary()] * bool(rows):
-        plain = pa.schema(
-            field for field in schema if field.name not in binary
-        )  # JSON has no bytes
-        table = to_table(
-            [{k: row[k] for k in row.keys() - binary} for row in rows], plain, **shared
-        )
+    binary = [field.name for field in schema if field.type == pa.binary()]
+    if binary and rows:  # JSON has no bytes
+        plain = pa.schema(field for field in schema if field.name not in binary)
+        rest = [{name: row[name] for name in row.keys() - binary} for row in rows]
+        table = to_table(rest, plain, **shared)
         for name in binary:
             table = table.append_column(name, pa.array([row[name] for row in rows], pa.binary()))
         return table.select(schema.names)

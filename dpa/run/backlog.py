@@ -3,6 +3,7 @@
 import difflib
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from dpa.archive.discover import discover
@@ -84,6 +85,9 @@ class Backlog:
             else:
                 own = (last for _, last in self.known[uri] if last.find == settings.find[0])
                 self.standing.append(next(own))
+        if "tracks" not in settings.model_fields_set and not redo and self._would_lose_tracks():
+            settings = settings.model_copy(update={"tracks": True})
+            self.question = replace(self.question, settings=settings)
         # Cameras that these sources have had, and of which they now list nothing.
         renamed = {shown.camera for own in self.known.values() for shown, _ in own}
         self.absent = sorted(
@@ -124,6 +128,10 @@ class Backlog:
         arrived = any(change.reason in (NEW, CHANGED) for change in self.pending.values())
         silent = last_seen.silent(self.question.settings.silent_after_h, arrived)
         return {name: end for name, end in silent.items() if self.period.has_camera(name)}
+
+    def _would_lose_tracks(self) -> bool:
+        stored = (shown for each in self.pending for shown, _ in self.known.get(each.entry.uri, ()))
+        return any(map(self.comparison.has_tracks, stored))
 
     def _has_result(self, uri: str) -> bool:
         return any(shown.has_result for shown, _ in self.known.get(uri, ()))

@@ -57,6 +57,10 @@ class Comparison:
             and _stored(video.question)["budget"] != self._question.settings.budget
         )
 
+    def has_tracks(self, video: Attempt) -> bool:
+        is_sought = video.find in self._question.settings.find
+        return is_sought and "tracks" in _stored(video.question or "{}")
+
     def shares_looks(self, recording: Recording, video: Attempt) -> bool:
         """Whether the looks behind a result are free answers to this question."""
         if not video.question or video.content_version != recording.entry.version:

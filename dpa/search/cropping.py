@@ -52,7 +52,7 @@ def crop_piece(question: Question, piece: Piece) -> list[Piece]:
 
 
 def quantised(vector: np.ndarray) -> Row:
-    """A byte for each number moves a score by under 0.002, and quarters what a search reads."""
+    """A byte for each number moves a score by a few thousandths at most, and is quick to read."""
     steps = np.rint(vector * 127 / np.abs(vector).max())
     return {"embedding": steps.astype(np.int8).tobytes(), "scale": float(1 / np.linalg.norm(steps))}
 

@@ -56,7 +56,7 @@ SELECT sum(events), sum(seconds) FROM (
 _FOOTAGE = "SELECT sum(s) FROM (SELECT max(duration_s) AS s FROM selected_videos GROUP BY uri)"
 
 _CROPS_OF = """
-SELECT embedding, scale, search_model_id, search_model
+SELECT embedding, scale, search_model_id
 FROM stored_crops JOIN shown_attempts USING (dt, batch_id, uri, find)
 WHERE uri = $uri AND find = $find AND start_s = $start_s
 """
@@ -159,7 +159,7 @@ def _look_of(folder: ResultsFolder, settings: Settings, event_id: str) -> tuple[
         crops = connection.execute(_CROPS_OF, key).fetchall()
     if not crops:
         raise UsageError(f"event {event_id} has no crops: repeat its scan with --searchable")
-    total = sum(np.frombuffer(steps, np.int8) * np.float32(scale) for steps, scale, *_ in crops)
+    total = sum(np.frombuffer(steps, np.int8) * np.float32(scale) for steps, scale, _ in crops)
     return crops[0][2], total / np.linalg.norm(total)
 
 

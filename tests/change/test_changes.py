@@ -141,3 +141,13 @@ def test_one_video_in_this_process_and_settings_that_do_not_apply(run_scan, tmp_
     ):
         refused = run_scan(path, tmp_path / "out", *options)
         assert refused.status == 2 and message in refused.stderr
+
+
+def test_late_files_far_apart_do_not_repeat_a_change_between_them(run_scan, tmp_path):
+    films = drawn.film(120), drawn.film(120, parked)
+    for numbers in (range(1, 10), (0, 10)):
+        for number in numbers:
+            drawn.record(tmp_path / "in", 120 * number, films[number > 4])
+        config = "stationary_s = 10\nmin_change_s = 20"  # so that witnesses reach two files
+        run_scan(tmp_path / "in", tmp_path / "out", *CHANGE, config=config)
+        assert_at(changes(tmp_path / "out"), 600)

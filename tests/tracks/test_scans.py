@@ -157,3 +157,12 @@ def test_campus(footage, run_scan, tmp_path):
     counts = [int(row["count"]) for row in rows if row["measure"] == "crossings"]
     true = [count for pair in score["crossings"].values() for count in pair]
     assert sum(abs(a - b) for a, b in zip(counts, true, strict=True)) <= 8
+
+
+def test_another_question_does_not_cost_the_tracks(run_scan, tmp_path):
+    files(tmp_path / "in", 30, 30, person(4, 12))
+    counts, sql = [], "SELECT count(*) AS tracks FROM tracks"
+    for config in ("tracks = true", "clock_offset_s = 5", "tracks = false"):
+        run_scan(tmp_path / "in", tmp_path / "out", config=config)
+        counts.append(select(tmp_path / "out", sql)[0]["tracks"])
+    assert counts == [1, 1, 0]
