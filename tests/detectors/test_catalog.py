@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from dpa.detectors import hub, object_models
+from dpa.detectors import hub
 from dpa.detectors.catalog import DetectorSpec, load_detector, prepare_detector
 from dpa.errors import DpaError, UsageError
 from dpa.settings import Settings
@@ -65,13 +65,13 @@ def test_an_unreachable_face_model_names_both_ways_out(offline):
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
-    monkeypatch.setattr(object_models, "find_spec", lambda name: None)
+    monkeypatch.setattr("dpa.detectors.hub.find_spec", lambda name: None)
     with pytest.raises(UsageError, match="make setup-objects"):
         prepare(find="person")
 
 
 def test_object_classes_are_checked_before_any_weights_are_needed(tmp_path, monkeypatch, offline):
-    monkeypatch.setattr(object_models, "find_spec", lambda name: True)
+    monkeypatch.setattr("dpa.detectors.hub.find_spec", lambda name: True)
     config = {"model_type": "detr", "id2label": dict(enumerate(["N/A", "Person", "car", "truck"]))}
     (tmp_path / "config.json").write_text(json.dumps(config))
     hints = {"people": "person", "truk": "truck", "vehicles": "car or truck", "zebra": "has car,"}
