@@ -72,7 +72,7 @@ def from_athena(statement):
     if not statement.startswith("CREATE EXTERNAL"):
         return statement
     table = _TABLE.fullmatch(statement)
-    columns = table["columns"].replace('" string', '" varchar')
+    columns = table["columns"].replace('" string', '" varchar').replace('" binary', '" varbinary')
     options = f"format = 'PARQUET', external_location = {table['location']}"
     if key := table["key"]:
         given = dict(re.findall(r"'([^']*)' = '([^']*)'", table["properties"]))
