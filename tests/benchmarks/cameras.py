@@ -151,7 +151,7 @@ def main():
         )
         print(f"{name}: estimated {estimate:.1f} more events; on every sample there are {missed}")
 
-    for threshold in (0.3, 0.2, 0.1, 0.05, 0.02):
+    for threshold in (0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005):
         pairs = [
             pair
             for name, (videos, truth, unsure) in sets.items()

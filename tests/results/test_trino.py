@@ -74,7 +74,7 @@ def test_every_view_and_example_agrees_through_compact_and_forget(database):
     compact(database.folder, timedelta(hours=1))  # the old files lie beside their copies
     database.assert_every_view_agrees()
     forget(database.folder, cameras=["yard"])
-    database.assert_every_view_agrees()
+    database.assert_every_view_agrees(empty=["dismissals"])
 
 
 @pytest.mark.parametrize("view", sorted(set(PUBLIC_VIEWS) - {"outages", "dismissals", "scans"}))
