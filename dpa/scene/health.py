@@ -26,9 +26,8 @@ def outages(scene: Scene, earlier: Sequence[View]) -> tuple[list[Outage], list[V
     """A piece's outages, and the views that stand at its end. `earlier` has the latest last."""
     every, known = [*earlier, *scene.views], list(earlier)
     found = list(_frozen(scene, every))
-    stays = sorted(
-        ((*stay, view) for view in scene.views for stay in view.stays), key=lambda s: s[0]
-    )
+    stays = [(*stay, view) for view in scene.views for stay in view.stays]
+    stays.sort(key=lambda stay: stay[0])
     for start_s, end_s, view in stays:
         # Not at the stay's ends, where a hand may be covering the lens.
         from_s, until_s, *_, odds = scene.sightings.T
@@ -83,6 +82,5 @@ def _frozen(scene: Scene, others: Sequence[View]) -> Iterator[Outage]:
     is_silent = noise < np.minimum(usual / 2, GRAIN)
     for first, stop in runs((noise < usual) & (usual > GRAIN)):
         if is_silent[first:stop].sum() > 1 and second_s[stop - 1] - first_s[first] >= _LASTING_S:
-            yield Outage(
-                "frozen", first_s[first], second_s[stop - 1] if stop < len(noise) else end_s
-            )
+            until_s = second_s[stop - 1] if stop < len(noise) else end_s
+            yield Outage("frozen", first_s[first], until_s)

@@ -106,10 +106,8 @@ def _settle(
     if is_brief := len(positions) < BLOCK:
         withhold(view)
     if known:
-        view.tolerance, view.threshold = (
-            np.maximum(view.tolerance, known.tolerance),
-            known.threshold,
-        )
+        view.tolerance = np.maximum(view.tolerance, known.tolerance)
+        view.threshold = known.threshold
     if known or is_brief:
         marks = {n: view.marks(own) for n, own in differences.items()}
     return Trials(view, differences, marks).hold(footage), differences

@@ -51,9 +51,8 @@ def trails(marks: dict[int, list[Mark]]) -> list[Trail]:
             found.append(trail := {})
         trail[now] = mark
         ends.setdefault(now, []).append(trail)
-    return sorted(
-        (Trail(part) for own in found for part in _parted(own)), key=lambda trail: -trail.mass
-    )
+    parts = (Trail(part) for own in found for part in _parted(own))
+    return sorted(parts, key=lambda trail: -trail.mass)
 
 
 def _parted(marks: dict[int, Mark]) -> list[dict[int, Mark]]:
@@ -96,9 +95,8 @@ def _gets_away(view: View, mark: Mark, footage: Footage, position: int, way: int
     start = points = CELL * (np.argwhere(excess >= np.median(excess[mark.cells])) + 0.5)
     paths, is_kept = np.zeros(len(points)), np.ones(len(points), bool)
     for after in map(Appearance, footage.beside(position, way)):
-        step = before.flow_to(after, shrink=1 + (mark.cells.mean() > 1 / 20))[
-            *points.astype(int).T, ::-1
-        ]
+        flow = before.flow_to(after, shrink=1 + (mark.cells.mean() > 1 / 20))
+        step = flow[*points.astype(int).T, ::-1]
         points = (points + step).clip(0, np.subtract(after.luma.shape, 1))
         paths, before = paths + np.hypot(*step.T), after
         stands_out = view.excess(after.differences(view.background)).max(axis=0) > 1

@@ -215,7 +215,10 @@ class _Sweep:
         return len(self._decoder.errors) == errors and (continues or not (self._due_s or silent))
 
     def _shows_roughly(self, run: Run) -> bool:
-        """Decode a lone keyframe without its loop filter: no other frame inherits the errors."""
+        """Decode a lone keyframe without its loop filter.
+
+        Not a longer walk: within 50 frames the errors add up to what counts as a mark.
+        """
         codec = self._codec
         is_large = codec.width * codec.height >= _ROUGH_FROM_PIXELS
         if not (self._display and codec.frame_per_packet and is_large):
