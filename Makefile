@@ -1,14 +1,16 @@
-PYTHON ?= python3
+# Not 3.15, for which onnxruntime has no build yet.
+PREFERRED := python$(file <.python-version)
+PYTHON ?= $(if $(shell command -v $(PREFERRED)),$(PREFERRED),python3)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint conf/constraints.txt
 # On all cores, unlike pip. Where Python may write no bytecode, every start would compile again.
 COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib dpa udfs jobs || true
-PINS := pyproject.toml conf/constraints.txt
+PINS := pyproject.toml conf/constraints.txt .python-version
 SERVERS := $(or $(DPA_SERVERS),.servers)
 MINIO := $(SERVERS)/minio/bin/minio
 TRINO := $(SERVERS)/trino/opt/trino-server
 GECKODRIVER := $(SERVERS)/geckodriver/bin/geckodriver
-OLDEST_SPARK := $(SERVERS)/spark-3.5/pyspark
+OLDEST := $(SERVERS)/oldest/bin
 
 .PHONY: setup demo test lint setup-objects test-objects test-browser test-cluster test-athena \
 	test-firefox test-install servers dist experiments bench has-python has-java has-micromamba
@@ -43,7 +45,8 @@ test-browser: .venv/.dev
 test-firefox: .venv/.dev $(GECKODRIVER)
 	DPA_REQUIRE_SERVERS=1 $(BIN)/pytest -m firefox $(ARGS)
 
-test-cluster: has-java .venv/.dev $(MINIO) $(OLDEST_SPARK) dist
+test-cluster: has-java .venv/.dev $(MINIO) $(OLDEST)/spark-submit dist
+	$(OLDEST)/pip install --quiet --no-deps --force-reinstall dist/*.whl
 	DPA_REQUIRE_SERVERS=1 $(BIN)/pytest -m cluster $(ARGS)
 
 test-athena: .venv/.dev $(MINIO) $(TRINO)
@@ -116,13 +119,16 @@ $(GECKODRIVER):
 	@$(MAKE) --no-print-directory has-micromamba
 	micromamba create --yes --quiet -p $(abspath $(SERVERS))/geckodriver -c conda-forge geckodriver=0.37.1
 
-$(OLDEST_SPARK): | .venv/.installed
-	$(BIN)/python -m pip install --quiet --target $(SERVERS)/spark-3.5 pyspark==3.5.10
+# The oldest Python and Spark that are supported, as on EMR 7.
+$(OLDEST)/spark-submit: pyproject.toml
+	@$(MAKE) --no-print-directory has-micromamba
+	micromamba create --yes --quiet -p $(abspath $(SERVERS))/oldest -c conda-forge python=3.11 pip
+	$(OLDEST)/pip install --quiet . pyspark==3.5.10
 
 has-python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 		echo "dpa needs Python 3.11 or later, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)." >&2; \
-		echo "Name another, e.g. make PYTHON=python3.11" >&2; exit 1; }
+		echo "Name another, e.g. make PYTHON=$(PREFERRED)" >&2; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
 		{ echo "$(PYTHON) cannot make environments: apt-get install python3-venv" >&2; exit 1; }
 

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,9 @@ from udfs.schemas import from_frame, schema_of, to_frame
 
 _CAMERA_TASKS_A_CORE = 2
 _STATE = ("needs", "is_placed", "is_trial", "is_witness")
+
+# Of pandas 3. Our frames hold plain objects, whose conversion it did not change.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
 
 
 def apply_stage(

@@ -38,7 +38,7 @@ def find_regions(moving: np.ndarray, flow: Flow, far_apart: bool) -> list[Region
     """The regions of the mask `moving`, largest first; `far_apart` describes the two frames."""
     count, labels = cv2.connectedComponents(cv2.dilate(moving.view(np.uint8), _GAP))
     rows, columns = np.nonzero(moving)
-    owners = labels[rows, columns]
+    owners = labels[rows, columns].astype(int)
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(owners, values[rows, columns], count)

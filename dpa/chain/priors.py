@@ -48,7 +48,8 @@ def default_model(
     emission = np.empty(0)
     if edges and structure != "coupled":
         present = np.linspace(1, 3, len(edges) + 1)
-        emission = np.tile([present[::-1], present] / present.sum(), (len(edges) + 2, 1, 1))
+        present /= present.sum()
+        emission = np.tile([present[::-1], present], (len(edges) + 2, 1, 1))
     tables = Tables(switch, np.tile(_ACCURATE, (3, 1)), emission)
     return tables.model(structure=structure, edges=edges, inverted=inverted)
 

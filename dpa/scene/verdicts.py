@@ -114,7 +114,7 @@ class Trials:
         if not trail.is_rigid or 2 * sum(kept) <= len(kept):
             return False
         if trail.mass >= self._view.sure_mass:  # only light fills so much and is not seen to come
-            return trail.cells.mean() > 1 / 8 and len(trail.marks) < len(self._differences)
+            return bool(trail.cells.mean() > 1 / 8) and len(trail.marks) < len(self._differences)
         # An animal may stand as still, but then something like it was close by, before or after.
         beside = (m for n in (trail.first - 1, trail.last + 1) for m in self._marks.get(n, ()))
         like = [mark for mark in beside if 1 / SAME_THING < mark.mass / trail.mass < SAME_THING]

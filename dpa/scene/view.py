@@ -85,7 +85,7 @@ class View:
         # Chen et al.'s closing and components (section 5.2).
         is_marked = widened(widened((weight > 0) | (excess[TONES].max(axis=0) > 1), 1), -1)
         _, labels = cv2.connectedComponents(is_marked.view(np.uint8))
-        weights, found = np.bincount(labels.ravel(), weight.ravel()), []
+        weights, found = np.bincount(labels.ravel().astype(int), weight.ravel()), []
         for label in np.flatnonzero(weights >= 1):
             contrast = peak[cells := labels == label].max()
             # Leaves and ripples stray together: a restless place needs a larger or starker mark.

@@ -28,6 +28,7 @@ def shadow(picture, time_s):
 
 def clock(picture, time_s):
     """Hours and minutes only."""
+    picture = picture.clip(0, 255).astype(np.uint8)
     return cv2.putText(picture, f"08:{time_s // 70:02.0f}", (8, 14), 0, 0.45, (255,) * 3, 2)
 
 

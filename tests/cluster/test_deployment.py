@@ -11,7 +11,7 @@ import pytest
 
 from tests.detectors.graphs import named, write_model
 from tests.figures import files, person
-from tests.rig.archive import name_at, select, write_video
+from tests.rig.archive import assert_true_events, name_at, select, write_video
 from tests.rig.fixtures import needing_server
 from tests.rig.minio import SECRET_KEY
 from tests.rig.servers import installed, wait_until
@@ -107,13 +107,17 @@ def test_short_files_share_tasks_and_parquet_files(site, cluster, minio, bucket,
     assert select(site.out, "SELECT count(*) AS n FROM events") == [{"n": 200}]
 
 
-def test_spark_3_5(site, rows, clean_rows, tmp_path):
+def test_spark_3_5_on_python_3_11(site, rows, tmp_path):
     with needing_server():
-        home = installed("spark-3.5", "pyspark")
+        home = installed("oldest", "lib/python3.11/site-packages/pyspark")
+    site.environment = home.parents[3]
+    site.scan("--budget", "20%").wait()
+    expected, site.out = rows(), f"{site.out}-of-spark"
+    assert_true_events(expected)
     with Cluster(home, tmp_path / "cluster") as cluster:
         cluster.start()
         driver = site.submit(cluster, "--budget", "20%").wait()
-    assert rows() == clean_rows("--budget", "20%")
+    assert rows() == expected
     assert max(tasks_by_stage(driver)) == len(rows()["videos"])
 
 

@@ -20,7 +20,8 @@ from tests.scene.drawn import (
 
 
 def black_with_a_clock(picture, time_s):
-    return cv2.putText(0 * picture, f"08:00:{time_s:02.0f}", (200, 14), 0, 0.5, (255, 255, 255))
+    black = np.zeros(picture.shape, np.uint8)
+    return cv2.putText(black, f"08:00:{time_s:02.0f}", (200, 14), 0, 0.5, (255, 255, 255))
 
 
 def cloth(picture, time_s):
