@@ -126,8 +126,8 @@ $(OLDEST)/spark-submit: pyproject.toml
 	$(OLDEST)/pip install --quiet . pyspark==3.5.10
 
 has-python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo "dpa needs Python 3.11 or later, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)." >&2; \
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null || { \
+		echo "dpa needs Python 3.11 to 3.14, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)." >&2; \
 		echo "Name another, e.g. make PYTHON=$(PREFERRED)" >&2; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
 		{ echo "$(PYTHON) cannot make environments: apt-get install python3-venv" >&2; exit 1; }
