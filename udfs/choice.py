@@ -26,7 +26,7 @@ _RESOLVED_WHILE_SPARK_STARTS = 1000  # videos
 def open_engine(
     backlog: Backlog, spark: "SparkSession | None" = None, started: Guard | None = None
 ) -> Iterator[Engine]:
-    """`started` is a worker that is already loading, which the local engine takes over."""
+    """`started` is the command line's worker, already loading, for the local engine to use."""
     settings, pending = backlog.question.settings, backlog.pending
     to_read = sum(each.entry.size * _SHARE_READ[change.step] for each, change in pending.items())
     # On S3 a second job for each core works while the first waits. Not with a model to load twice.
@@ -45,7 +45,7 @@ def open_engine(
     if spark or wants_spark[settings.engine]:
         if started:
             started.stop()
-        with nullcontext(spark) if spark else spark_session(cores) as session:
+        with nullcontext(spark) if spark else spark_session(cores, lean=bool(started)) as session:
             from udfs.engine import SparkEngine
 
             with closing(SparkEngine(session, lanes)) as engine:

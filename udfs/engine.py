@@ -16,6 +16,8 @@ from dpa.question import Question
 from udfs.schemas import Record, as_dicts, from_dicts, schema_of
 from udfs.stages import apply_stage, take_census
 
+_PROGRESS_EVERY_S = 2.0  # asking Spark costs 10 ms
+
 
 class SparkEngine:
     name = "spark"
@@ -60,7 +62,7 @@ class SparkEngine:
         with ThreadPoolExecutor(1) as pool:
             collecting, reported = pool.submit(collect), 0.0
             try:
-                while wait([collecting], timeout=0.5).not_done:
+                while wait([collecting], timeout=_PROGRESS_EVERY_S).not_done:
                     if (finished := self._finished_share(group)) > reported:
                         on_done(finished - reported)
                         reported = finished

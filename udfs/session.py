@@ -1,6 +1,7 @@
 """A Spark session: spark-submit's own, or a quiet local one that starts quickly."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from dpa.errors import DpaError
@@ -26,7 +28,7 @@ _LOCAL = {
     # The JVM only hands out tasks, so compiling and collecting would cost more than they save.
     "spark.driver.extraJavaOptions": (
         "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmn256m -XX:MetaspaceSize=256m "
-        "-XX:CompileThresholdScaling=0.25 -XX:+IgnoreUnrecognizedVMOptions "
+        "-XX:+IgnoreUnrecognizedVMOptions "
         # It loads only Spark's own classes, and verifying those is much of its start.
         "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
     ),
@@ -38,6 +40,8 @@ _LOCAL = {
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.artifact.isolation.enabled": "false",
 }
+# These register plugins that no scan uses, which is a second of Spark's start.
+_PLUGINS = re.compile("spark-(connect|graphx|hive|kubernetes|mllib|pipelines|yarn)")
 
 
 def is_submitted() -> bool:
@@ -50,8 +54,11 @@ def has_java() -> bool:
 
 
 @contextmanager
-def spark_session(cores: int) -> Iterator["SparkSession"]:
-    """`cores` applies to a local session only."""
+def spark_session(cores: int, lean: bool = False) -> Iterator["SparkSession"]:
+    """The arguments apply to a local session only.
+
+    A process has one JVM for good, so `lean` is for those that run nothing else on Spark.
+    """
     if not is_submitted() and not has_java():
         raise DpaError("Spark needs Java 17 or later: install it, or use --engine local")
     from pyspark import SparkConf
@@ -67,17 +74,30 @@ def spark_session(cores: int) -> Iterator["SparkSession"]:
             spark = builder.config("spark.log.level", level).getOrCreate()
         else:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dpa-spark-")))
-            spark = _start_locally(builder.master(f"local[{cores},4]"), folder)
-        stack.callback(spark.stop)
+            spark = _start_locally(builder.master(f"local[{cores},4]"), folder, lean)
+        stack.callback(_stop, spark)
         yield spark
 
 
-def _start_locally(builder: "SparkSession.Builder", folder: Path) -> "SparkSession":
+def _stop(spark: "SparkSession") -> None:
+    """Without waiting for pyspark's accumulator server, which looks up only once a second."""
+    context = spark.sparkContext
+    server, context._accumulatorServer = context._accumulatorServer, None  # type: ignore[assignment]
+    spark.stop()
+    if server:
+        Thread(target=server.shutdown, daemon=True).start()
+
+
+def _start_locally(builder: "SparkSession.Builder", folder: Path, lean: bool) -> "SparkSession":
     import pyspark
 
     # A Spark home without pyspark.zip lets workers import the installed, precompiled package.
-    for name in ("bin", "jars"):
-        (folder / name).symlink_to(Path(pyspark.__file__).parent / name)
+    home = Path(pyspark.__file__).parent
+    (folder / "bin").symlink_to(home / "bin")
+    (folder / "jars").mkdir()
+    for jar in home.glob("jars/*.jar"):
+        if not (lean and _PLUGINS.match(jar.name)):
+            (folder / "jars" / jar.name).symlink_to(jar)
     environment = {
         "SPARK_HOME": str(folder),
         "SPARK_LOCAL_IP": "127.0.0.1",
