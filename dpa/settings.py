@@ -248,7 +248,9 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) ->
                 "; put Windows paths in 'single quotes'" if re.search(r"\\|hex", str(error)) else ""
             )
             raise UsageError(f"{config} is not valid TOML: {error}{hint}") from None
-    values |= {key: value for key, value in flags.items() if value is not None}
+    for key, value in flags.items():
+        if value is not None:
+            values[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
     try:
         settings = Settings(**values)
     except ValidationError as error:

@@ -26,6 +26,10 @@ def test_flags_override_the_file_and_cameras_override_the_top_level(load):
     assert settings.camera("yard").threshold is None
 
 
+def test_a_path_object_serves_as_a_setting():
+    assert load_settings(model=Path("/models/yolo.onnx")).model == "/models/yolo.onnx"
+
+
 def test_a_file_saved_on_windows(load):
     settings = load("budget = '2.5 %'\r\nmodel = 'C:\\new\\m.onnx'\r\n", "utf-8-sig")
     assert (settings.cap, settings.model) == (Budget(0.025, None), "C:\\new\\m.onnx")
