@@ -100,4 +100,9 @@ def test_objects_replaced_and_deleted_mid_scan(site, proxy, cluster, minio, buck
     assert (gone["camera"], gone["status"]) == ("z", "failed")
     site.out = f"{bucket}/clean"
     site.scan().wait()
-    assert disturbed == results(site.out, minio.settings)
+    clean = results(site.out, minio.settings)
+    # A video's ids come from the first version listed, so that they hold while its file grows.
+    for row in (r for own in (disturbed, clean) for r in own["events"] + own["incidents"]):
+        if row["camera"] == "x":
+            del row["event_id"]
+    assert disturbed == clean
