@@ -65,13 +65,16 @@ class Haar:
     def __init__(self, threads: int) -> None:
         import cv2.data
 
+        missing = DpaError("this OpenCV lacks Haar cascades: use opencv-contrib-python-headless")
         if not hasattr(cv2, "CascadeClassifier"):
-            raise DpaError("Haar needs the contrib build of OpenCV: opencv-contrib-python-headless")
+            raise missing
         cv2.setNumThreads(threads)
         self._frontal, self._profile = (
             cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_{kind}.xml")
             for kind in ("frontalface_default", "profileface")
         )
+        if self._frontal.empty() or self._profile.empty():
+            raise missing
 
     def detect(self, frames: Sequence[Frame]) -> list[list[Box]]:
         return [self._faces(frame.image) for frame in frames]

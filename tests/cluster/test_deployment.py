@@ -1,4 +1,4 @@
-"""The packed environment on a cluster, on both Spark versions, and with nowhere to write."""
+"""The packed environment on a cluster and with nowhere to write; the wheel on the oldest Spark."""
 
 import os
 import re
