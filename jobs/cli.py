@@ -11,7 +11,7 @@ from dpa.errors import DpaError, UsageError
 
 def main(arguments: Sequence[str] | None = None) -> None:
     words = sys.argv[1:] if arguments is None else list(arguments)
-    atexit.register(gc.freeze)  # spares the exit a last collection
+    atexit.register(_spare_the_last_collection)
     from jobs.app import make_app
 
     try:
@@ -21,6 +21,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _spare_the_last_collection() -> None:
+    if "torch" not in sys.modules:  # whose bindings would report what is left as leaks
+        gc.freeze()
 
 
 if __name__ == "__main__":
