@@ -102,6 +102,21 @@ def test_back_closes_the_viewer_and_focus_follows_the_reader(site):
     assert focused(site) == "2026-12-01 22:58:05" and site.input_value("#page") == "1"
 
 
+def test_a_filter_chosen_as_the_viewer_closes_is_kept(site):
+    site.locator(".card").first.click()
+    site.evaluate("""() => {
+      byId("close").click();
+      Object.assign(document.forms[0].camera, { value: "yard" }).dispatchEvent(new Event("input"));
+    }""")
+    site.wait_for_function("() => location.hash === '#camera=yard'")
+    for step in (lambda: None, site.reload):
+        step()
+        assert site.locator("#viewer").is_hidden()
+        assert site.inner_text("#count") == "50 of 200 events"
+    site.go_back()
+    assert site.locator("#viewer").is_hidden() and len(times_on(site)) == 60
+
+
 def test_paper_has_every_chosen_event_with_its_picture_and_the_filters(sources, tmp_path, show):
     spans = [(n / 15, n / 15 + 0.05) for n in range(150)]
     gate = rows_for(sources["b-frames.mp4"], at("01T08:00"), *spans)

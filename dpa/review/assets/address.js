@@ -5,6 +5,9 @@ class Address {
     this.onChange = onChange;
     this.read();
     addEventListener("popstate", () => {
+      const pending = this.pending;
+      this.pending = null;
+      if (pending) return this.change({}, pending.step);
       this.read();
       onChange();
     });
@@ -15,10 +18,20 @@ class Address {
   }
 
   // A run of changes in one `step`, such as typing in one field, is one entry in the history.
-  change(changes, step = history.state) {
+  change(changes, step) {
     this.preview(changes);
-    const how = step === history.state ? "replaceState" : "pushState";
-    history[how](step, "", `#${new URLSearchParams(this.state)}`);
+    if (this.pending) return (this.pending.step ??= step);
+    const how = !step || step === history.state ? "replaceState" : "pushState";
+    history[how](step ?? history.state, "", `#${new URLSearchParams(this.state)}`);
+  }
+
+  // Drops a step from the history. The browser does so later, and what changes meanwhile is written then.
+  undo(changes, step) {
+    if (!this.pending && history.state === step) {
+      this.pending = {};
+      history.back();
+    }
+    this.change(changes);
   }
 
   // Browsers limit how often the history may be written.

@@ -4,18 +4,16 @@ const SIGHTS = { clip: "Clip", before: "Before", picture: "Picture", crop: "Clos
 
 // From the list or the timeline, so that Back closes it.
 const openEvent = (event) => address.change({ event: event.id }, "viewer");
+const closeEvent = () => address.undo({ event: "" }, "viewer");
 
 class Viewer {
   constructor() {
     this.dialog = byId("viewer");
     byId("previous-event").onclick = () => this.step(-1);
     byId("next-event").onclick = () => this.step(1);
-    byId("close").onclick = () => this.dialog.close();
-    this.dialog.onclose = () => {
-      if (!this.event || this.dialog.open) return;
-      if (history.state === "viewer") history.back();
-      else address.change({ event: "" });
-    };
+    byId("close").onclick = this.dialog.oncancel = closeEvent;
+    // A browser need not tell of Escape until after the dialog has closed.
+    this.dialog.onclose = () => this.event && !this.dialog.open && closeEvent();
     addEventListener("keydown", ({ key, target, altKey, ctrlKey, metaKey }) => {
       if (!this.dialog.open || altKey || ctrlKey || metaKey) return;
       const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
@@ -33,7 +31,7 @@ class Viewer {
     const [last, event] = [this.event, id && list.events.find((event) => event.id === id)];
     this.event = event;
     if (event && event !== last) this.fill(event);
-    if (event && !this.dialog.open) this.dialog.showModal();
+    if (event && !last) this.dialog.showModal();
     if (last && !event) {
       this.dialog.close();
       byId("stage").replaceChildren();
