@@ -49,6 +49,7 @@ def open_engine(
             from udfs.engine import SparkEngine
 
             with closing(SparkEngine(session, lanes)) as engine:
+                engine.warm_up(settings.stall_timeout_s)
                 yield engine
         return
     guards = [started or Guard(1, warm_up), *(Guard(1, warm_up) for _ in range(cores * lanes - 1))]

@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from threading import Thread
 from typing import Any, Self
 
 import pyarrow as pa
@@ -14,7 +16,8 @@ from dpa.errors import DpaError
 from dpa.pieces import Piece, Receipt
 from dpa.question import Question
 from udfs.schemas import Record, as_dicts, from_dicts, schema_of
-from udfs.stages import apply_stage, take_census
+from udfs.session import SHORT_TRACEBACKS
+from udfs.stages import apply_stage, start_workers, take_census
 
 _PROGRESS_EVERY_S = 2.0  # asking Spark costs 10 ms
 
@@ -31,6 +34,17 @@ class SparkEngine:
     @property
     def cores(self) -> int:
         return self.spark.sparkContext.defaultParallelism
+
+    def warm_up(self, stall_timeout_s: float) -> None:
+        """On one machine, load the Python workers on the cores that Spark's start leaves idle."""
+        lanes, tasks = self.lanes, self.spark.sparkContext.parallelize(range(self.cores))
+
+        def start() -> None:
+            with suppress(Exception):  # the first stage will meet the same error, and report it
+                tasks.foreach(lambda _: start_workers(lanes, stall_timeout_s))
+
+        if self.shares_disk and self.spark.conf.get(SHORT_TRACEBACKS) == "false":
+            Thread(target=start, daemon=True).start()
 
     def load(self, pieces: Sequence[Piece]) -> "PieceFrame":
         self.close()

@@ -18,9 +18,9 @@ from dpa.errors import DpaError
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_ALWAYS = {
-    "spark.ui.showConsoleProgress": "false",
-}
+# With these on, pandas UDFs get other Python workers than plain tasks do.
+SHORT_TRACEBACKS = "spark.sql.execution.pyspark.udf.simplifiedTraceback.enabled"
+_ALWAYS = {"spark.ui.showConsoleProgress": "false", SHORT_TRACEBACKS: "false"}
 _LOCAL = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
@@ -42,6 +42,8 @@ _LOCAL = {
 }
 # These register plugins that no scan uses, which is a second of Spark's start.
 _PLUGINS = re.compile("spark-(connect|graphx|hive|kubernetes|mllib|pipelines|yarn)")
+# The JVM looks for each class in every jar in turn, and most are in these.
+_BUSY_JARS = re.compile("spark-(catalyst|co|sql)|scala-(library|reflect)|hadoop-client|log4j-core")
 
 
 def is_submitted() -> bool:
@@ -95,9 +97,11 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path, lean: bool) ->
     home = Path(pyspark.__file__).parent
     (folder / "bin").symlink_to(home / "bin")
     (folder / "jars").mkdir()
-    for jar in home.glob("jars/*.jar"):
-        if not (lean and _PLUGINS.match(jar.name)):
-            (folder / "jars" / jar.name).symlink_to(jar)
+    jars = [jar for jar in home.glob("jars/*.jar") if not (lean and _PLUGINS.match(jar.name))]
+    for jar in jars:
+        (folder / "jars" / jar.name).symlink_to(jar)
+    first = os.pathsep.join(str(jar) for jar in jars if _BUSY_JARS.match(jar.name))
+    places = {"spark.local.dir": str(folder), "spark.driver.extraClassPath": first}
     environment = {
         "SPARK_HOME": str(folder),
         "SPARK_LOCAL_IP": "127.0.0.1",
@@ -108,7 +112,7 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path, lean: bool) ->
     with _with_variables(environment), _errors_into(log), ThreadPoolExecutor(1) as meanwhile:
         meanwhile.submit(import_module, "pandas")
         try:
-            return builder.config(map={**_LOCAL, "spark.local.dir": str(folder)}).getOrCreate()
+            return builder.config(map={**_LOCAL, **places}).getOrCreate()
         except Exception as error:
             lines = [line for line in log.read_text(errors="replace").splitlines() if line.strip()]
             cause = lines[-1].strip() if lines else error

@@ -62,6 +62,11 @@ def take_census(pieces: DataFrame) -> DataFrame:
     return states.agg(f.min("failure.reason").alias("reason"), f.count("*").alias("pieces"))
 
 
+def start_workers(lanes: int, stall_timeout_s: float) -> None:
+    for guard in _workers(lanes, stall_timeout_s).guards:
+        guard.start()
+
+
 @cache
 def _workers(lanes: int, stall_timeout_s: float) -> Workers:
     """One pool for each Python worker, which Spark reuses, so that models and kernels load once."""

@@ -1,6 +1,7 @@
 """How a picture looks on a grid of cells, and how it differs from another, light aside."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
+from threading import get_ident
 
 import cv2
 import numpy as np
@@ -94,10 +95,9 @@ class Appearance:
         brighter = float(middle((self.tone[0] - other.tone[0]).ravel()))
         lumas = self.luma, cv2.convertScaleAbs(other.luma, beta=brighter)
         ours, theirs = lumas if shrink == 1 else map(_halved, lumas)
-        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        search.setFinestScale(1)
+        (search := _flow_search(ours.shape, get_ident())).setFinestScale(1)
         flow = search.calc(ours, theirs, None)  # type: ignore[call-overload]
-        return cv2.resize(shrink * flow, self.luma.shape[::-1])
+        return flow if shrink == 1 else cv2.resize(shrink * flow, self.luma.shape[::-1])
 
     def swayed_to(self, other: "Appearance") -> "Appearance":
         """Bent towards the other, in patches wider than a walker, so never into one."""
@@ -121,6 +121,11 @@ def widened(cells: np.ndarray, by: int) -> np.ndarray:
     square = np.ones((2 * abs(by) + 1,) * 2, np.uint8)
     plain = cells.view(np.uint8) if cells.dtype == bool else cells
     return (cv2.dilate if by > 0 else cv2.erode)(plain, square).view(cells.dtype)
+
+
+@lru_cache(maxsize=4)  # making its buffers takes half as long as a search
+def _flow_search(shape: tuple[int, ...], thread: int) -> cv2.DISOpticalFlow:
+    return cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
 
 def _halved(plane: np.ndarray) -> np.ndarray:

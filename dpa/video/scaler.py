@@ -1,6 +1,7 @@
 """Turning frames into pictures as displayed."""
 
 import math
+from functools import cache, partial
 
 import av
 import cv2
@@ -22,6 +23,7 @@ class Scaler:
         self._turns = display.quarter_turns
         self.size = self._size[:: -1 if self._turns % 2 else 1]  # upright
         self._reformatter = VideoReformatter()
+        self._small = cache(partial(av.VideoFrame, *self._size))  # by pixel format
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         if frame.format.name in ("yuv420p", "yuvj420p") and frame.height > self._size[1]:
@@ -33,7 +35,7 @@ class Scaler:
 
     def _shrunk(self, frame: av.VideoFrame) -> av.VideoFrame:
         """The usual pixel format, scaled by OpenCV in under half of FFmpeg's time."""
-        small = av.VideoFrame(*self._size, frame.format.name)
+        small = self._small(frame.format.name)
         small.colorspace, small.color_range = frame.colorspace, frame.color_range
         for source, target in zip(frame.planes, small.planes, strict=True):
             pixels = _pixels(source)
@@ -42,7 +44,7 @@ class Scaler:
             ) >= target.width:
                 even = pixels[: 2 * rows, : 2 * columns]
                 pixels = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
-            _pixels(target)[:] = cv2.resize(pixels, (target.width, target.height))
+            cv2.resize(pixels, (target.width, target.height), _pixels(target))
         return small
 
 
