@@ -46,10 +46,15 @@ class Place:
         if seen is None or not is_comparable(seen, self.before.picture):
             return State.NEITHER
         stills = self.before, self.after
-        old, new = (self._differs(seen, own.picture)[self.cells].mean() for own in stills)
+        inner = widened(self.cells, -1)  # the rim also differs when somebody is beside it
+        cells = inner if inner.sum() > FEWEST else self.cells
+        old, new = (self._differs(seen, own.picture)[cells].mean() for own in stills)
         if min(old, new) > _SAME or max(old, new) < _OTHER:
             return State.NEITHER
         return State.BEFORE if old < new else State.AFTER
+
+    def is_replaced(self, ours: Appearance, theirs: Appearance) -> bool:
+        return bool(self._differs(ours, theirs)[self.cells].mean() > 1 - _SAME)
 
     def is_at_rest(self, ours: Appearance, theirs: Appearance) -> bool:
         """Somebody who stands sways, or moves a limb that is as stark as their body."""
@@ -75,10 +80,13 @@ class Place:
         )
 
     def _left_by_shift(self, ours: Appearance, theirs: Appearance) -> float:
-        x, y, w, h = (CELL * n for n in cv2.boundingRect(widened(self.cells, 1).view(np.uint8)))
-        reach = 2 * SWAY
+        """What is around must have gone along, or a dark thing by a door passes for the door."""
+        wide, reach = widened(self.cells, _REACH), 2 * SWAY
+        x, y, w, h = (CELL * n for n in cv2.boundingRect(wide.view(np.uint8)))
         around = np.pad(theirs.luma, reach, "edge")[y : y + h + 2 * reach, x : x + w + 2 * reach]
         match = cv2.matchTemplate(around, ours.luma[y : y + h, x : x + w], cv2.TM_SQDIFF)
+        if 2 * match.min() > match[reach, reach]:
+            return self.contrast
         shift = reach - np.array(np.unravel_index(match.argmin(), match.shape))
         shifted, window = theirs.picture.copy(), np.s_[y : y + h, x : x + w]
         shifted[window] = np.roll(theirs.picture, shift, (0, 1))[window]

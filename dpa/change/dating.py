@@ -39,6 +39,15 @@ class Dating:
         first = self._seek(self._place.before.moment, State.BEFORE)
         return None if first is None else self._bisect(first, last)
 
+    def narrowed(self, dated: Dated) -> Dated:
+        """The thing has one look, its empty place many: beside a blind, or as the light shifts."""
+        held = dated[self._place.holder == State.AFTER]
+        if (beside := held - self._place.holder.value) in dated or self._is_occupied(beside):
+            return dated
+        ours, theirs = map(self._reel.frame, (held, beside))
+        is_abrupt = ours and theirs and self._place.is_replaced(ours, theirs)
+        return Dated(*sorted((held, beside))) if is_abrupt else dated
+
     def lasts(self, moment: int) -> bool | None:
         """Whether a moment's state holds, at rest, away from the change. None if footage ends."""
         state, times_s = self._state(moment), self._reel.times_s

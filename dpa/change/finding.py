@@ -74,7 +74,8 @@ class Finder:
         dated = None if place.is_passing() else dating.moments()
         if dated and self._is_known(place, dated):
             return None
-        if not dated or dating.is_light(dated) or not dating.lasts(dated.first_after):
+        close = dated and dating.narrowed(dated)
+        if not (dated and close) or dating.is_light(close) or not dating.lasts(dated.first_after):
             self._unsettled.append(place)
             return None
         # At the footage's start, an empty place is taken to have been so for long.
@@ -82,7 +83,7 @@ class Finder:
         if not (place.holder == State.AFTER if was_settled is None else was_settled):
             return None
         self._recent = [*self._recent, Found(dated, place)][-(_MOST_KEPT**2) :]
-        return dated
+        return close
 
     def _is_known(self, place: Place, span: Dated) -> bool:
         """A change shows again in a background that lags, and in another light's still."""
