@@ -46,19 +46,35 @@ class Place:
         if seen is None or not is_comparable(seen, self.before.picture):
             return State.NEITHER
         stills = self.before, self.after
-        inner = widened(self.cells, -1)  # the rim also differs when somebody is beside it
-        cells = inner if inner.sum() > FEWEST else self.cells
-        old, new = (self._differs(seen, own.picture)[cells].mean() for own in stills)
-        if min(old, new) > _SAME or max(old, new) < _OTHER:
+        kinds = [self._differs(seen, own.picture)[:, self.cells] for own in stills]
+        old, new = (own.any(axis=0).mean() for own in kinds)
+        # Somebody beside it spills edges into its rim, but no tones.
+        is_like = (
+            min(old, new) < _OTHER and kinds[int(new < old)][TONES].any(axis=0).mean() <= _SAME
+        )
+        if not is_like or max(old, new) < _OTHER + min(old, new) / 2:
             return State.NEITHER
         return State.BEFORE if old < new else State.AFTER
 
-    def is_replaced(self, ours: Appearance, theirs: Appearance) -> bool:
-        return bool(self._differs(ours, theirs)[self.cells].mean() > 1 - _SAME)
+    def step(self, ours: Appearance | None, theirs: Appearance | None) -> np.ndarray:
+        """Those of its cells that differ between two frames; all, if one cannot be read."""
+        return self.cells & (self._differs(ours, theirs).any(axis=0) if ours and theirs else True)
+
+    def is_replaced(self, ours: Appearance | None, theirs: Appearance | None) -> bool:
+        return bool(ours and theirs and self.step(ours, theirs)[self.cells].mean() > 1 - _SAME)
+
+    def creeps(self, ours: Appearance | None, theirs: Appearance | None) -> bool:
+        return bool(self.step(ours, theirs)[self.cells].mean() < _SAME / 2)
+
+    def box_between(self, ours: Appearance | None, theirs: Appearance | None) -> Box:
+        """Without a passer-by whom one of the stills showed beside it."""
+        cells = self.step(ours, theirs)
+        return _box(cells, self.box.score) if cells.any() else self.box
 
     def is_at_rest(self, ours: Appearance, theirs: Appearance) -> bool:
         """Somebody who stands sways, or moves a limb that is as stark as their body."""
-        return bool(self._differs(ours, theirs)[widened(self.cells, _REACH)].sum() < FEWEST)
+        differs = self._differs(ours, theirs).any(axis=0)
+        return bool(differs[widened(self.cells, _REACH)].sum() < FEWEST)
 
     @cached_property
     def holder(self) -> State:
@@ -94,8 +110,8 @@ class Place:
         return float(np.median(excess[self.cells]))
 
     def _differs(self, ours: Appearance, theirs: Appearance) -> np.ndarray:
-        """Beside a stark thing, ripples and the folds of a blind do not count."""
-        excess = self.view.excess(_either_way(self.view, ours, theirs)).max(axis=0)
+        """By kind and cell. Beside a stark thing, ripples and the folds of a blind do not count."""
+        excess = self.view.excess(_either_way(self.view, ours, theirs))
         return excess > max(self.contrast / _FAINTER, 1)
 
 
@@ -116,19 +132,23 @@ def places(before: Still, after: Still, is_watched: np.ndarray) -> list[Place]:
     view = replace(after.view, tolerance=np.maximum(before.view.tolerance, after.view.tolerance))
     differences = _either_way(view, before.picture, after.picture)
     excess = view.excess(differences)
-    peak, found, (height, width) = excess.max(axis=0), [], is_watched.shape
+    peak, found = excess.max(axis=0), []
     is_edge = differences[EDGES] > FLOOR[EDGES]
     for cells in _parts(excess, is_watched):
-        x, y, w, h = cv2.boundingRect(cells.view(np.uint8))
-        is_text = h < _TEXT_HEIGHT * height and not cells[inner_rows(cells)].any()
+        *_, w, h = cv2.boundingRect(cells.view(np.uint8))
+        is_text = h < _TEXT_HEIGHT * len(cells) and not cells[inner_rows(cells)].any()
         has_outline = is_edge[widened(cells, 1)].sum() >= w + h  # as no cloud or beam has
         if has_outline and not is_text:
             contrast = float(np.median(peak[cells]))
             odds = cells.sum() * (min(contrast, _STARK) - 1) / _EVEN_ODDS
-            area = x / width, y / height, w / width, h / height
-            box = Box("change", float(odds / (1 + odds)), *area)
+            box = _box(cells, float(odds / (1 + odds)))
             found.append(Place(before, after, view, cells, contrast, box))
     return found
+
+
+def _box(cells: np.ndarray, score: float) -> Box:
+    area = np.divide(cv2.boundingRect(cells.view(np.uint8)), cells.shape[::-1] * 2)
+    return Box("change", score, *area.tolist())
 
 
 def _parts(excess: np.ndarray, is_watched: np.ndarray) -> Iterator[np.ndarray]:

@@ -44,8 +44,7 @@ class Dating:
         held = dated[self._place.holder == State.AFTER]
         if (beside := held - self._place.holder.value) in dated or self._is_occupied(beside):
             return dated
-        ours, theirs = map(self._reel.frame, (held, beside))
-        is_abrupt = ours and theirs and self._place.is_replaced(ours, theirs)
+        is_abrupt = self._place.is_replaced(*map(self._reel.frame, (held, beside)))
         return Dated(*sorted((held, beside))) if is_abrupt else dated
 
     def lasts(self, moment: int) -> bool | None:
@@ -72,7 +71,11 @@ class Dating:
         between = range(dated.last_before + 1, dated.first_after)
         if old and new and not is_comparable(old, new, 1):
             return True
-        return len(between) > 1 and not any(map(self._is_occupied, between))
+        if len(between) < 2:
+            return False
+        ends = (old, between[0]), (new, between[-1])
+        is_gradual = (self._place.creeps(own, self._reel.frame(n)) for own, n in ends)
+        return not any(map(self._is_occupied, between)) or all(is_gradual)
 
     def _rests(self, moments: list[int]) -> bool:
         """Over a long while, and from one picture to the next, as either may be chance."""

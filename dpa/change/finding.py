@@ -1,6 +1,7 @@
 """Walking a camera's stills, and dating each lasting difference between them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,7 @@ class Finder:
                 continue
             for place in self._suspects(still):
                 if dated := self._verdict(place):
-                    yield dated, place.box
+                    yield dated, place.box_between(*map(self._reel.frame, dated))
             others = [own for own in self._lights if not is_comparable(own.picture, still.picture)]
             self._lights = [*others, still][-_MOST_KEPT:]
 
@@ -63,8 +64,17 @@ class Finder:
             else:
                 self._unsettled.append(old)
         alike = [own for own in self._lights if is_comparable(own.picture, still.picture)]
-        suspects += places(alike[-1], still, watched) if alike else []
+        suspects += places(self._wary(alike[-1]), self._wary(still), watched) if alike else []
         return [place for place in suspects if self._counts(place.box)]
+
+    def _wary(self, still: Still) -> Still:
+        """A place where a thing came stays as sensitive as it was, whatever the index learned."""
+        tolerance = still.view.tolerance
+        for _, place in self._recent:
+            if place.cells.shape == still.passing.shape:
+                lower = np.minimum(tolerance, place.view.tolerance)
+                tolerance = np.where(widened(place.cells, 2), lower, tolerance)
+        return still._replace(view=replace(still.view, tolerance=tolerance))
 
     def _verdict(self, place: Place) -> Dated | None:
         span = Dated(place.before.moment, place.after.moment)

@@ -73,6 +73,18 @@ def test_what_is_no_change(run_scan, tmp_path, effect):
     assert not len(changes(tmp_path / "out"))
 
 
+def test_a_thing_is_not_taken_for_the_door_that_it_stands_by(run_scan, tmp_path):
+    def door(picture, time_s):
+        picture[:, :100], picture[:, 100:160] = 40, 170
+        if 101 < time_s < 251:
+            picture[80:104, 100:120] = 40
+        return picture
+
+    files(tmp_path / "in", 360, 360, door)
+    run_scan(tmp_path / "in", tmp_path / "out", *CHANGE)
+    assert_at(changes(tmp_path / "out"), 101, 251)
+
+
 def test_min_change_s_and_regions_choose_among_changes(run_scan, tmp_path):
     files(tmp_path / "in", 360, 120, between(100, 130, parked), between(0, 201, bag))
     left = "include = [[[0, 0.5], [0.3, 0.5], [0.3, 1], [0, 1]]]"
