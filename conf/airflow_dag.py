@@ -27,7 +27,7 @@ with DAG(
     )
     compact = BashOperator(
         task_id="compact",
-        bash_command=f"{HOME}/environment/bin/python -m jobs.cli compact {OUT}",
+        bash_command=f"{HOME}/environment/bin/python -m dpa compact {OUT}",
         trigger_rule="none_failed",
     )
     scan >> compact

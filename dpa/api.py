@@ -113,7 +113,7 @@ def scan(
 
     Videos that were partial or failed give a warning, and are listed in the outcome.
     """
-    from udfs.choice import open_engine
+    from dpa.udfs.choice import open_engine
 
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
     period = Period.parse(camera, since, until, hours, tz)
@@ -160,6 +160,6 @@ def read(
     dates = sorted(dt for dt in known if first <= dt <= last)
     if spark is None:
         return read_view(folder.uri, view, dates, s3)
-    from udfs.views import view_frame
+    from dpa.udfs.views import view_frame
 
     return view_frame(spark, folder.uri, view, dates, s3)

@@ -30,5 +30,5 @@ def make_app() -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_about)
     for name in _COMMANDS:
-        app.command(name)(getattr(import_module(f"jobs.commands.{name}"), name))
+        app.command(name)(getattr(import_module(f"dpa.jobs.commands.{name}"), name))
     return app

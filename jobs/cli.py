@@ -12,7 +12,7 @@ from dpa.errors import DpaError, UsageError
 def main(arguments: Sequence[str] | None = None) -> None:
     words = sys.argv[1:] if arguments is None else list(arguments)
     atexit.register(_spare_the_last_collection)
-    from jobs.app import make_app
+    from .app import make_app
 
     try:
         make_app()(words, prog_name="dpa")
@@ -26,7 +26,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _spare_the_last_collection() -> None:
     if "torch" not in sys.modules:  # whose bindings would report what is left as leaks
         gc.freeze()
-
-
-if __name__ == "__main__":
-    main()

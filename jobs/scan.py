@@ -2,7 +2,7 @@
 
 import sys
 
-from jobs.cli import main
+from dpa.jobs.cli import main
 
 if __name__ == "__main__":
     main(["scan", *sys.argv[1:]])

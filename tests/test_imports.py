@@ -1,6 +1,7 @@
 """The import rules of docs/architecture.md."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -9,6 +10,7 @@ PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for top in ("dpa", "udfs", "jobs")
     for path in (ROOT / top).rglob("*.py")
+    if path.name != "__main__.py"
 }
 
 
@@ -18,9 +20,12 @@ def imported(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
+            package = path.relative_to(ROOT).parts[: -node.level]
+            module = ".".join(filter(None, [*package, node.module]))
+            module = re.sub(r"^dpa\.(jobs|udfs)", r"\1", module)  # by their folders' names
             for alias in node.names:
-                whole = f"{node.module}.{alias.name}"
-                yield whole if whole in PATHS else node.module
+                whole = f"{module}.{alias.name}"
+                yield whole if whole in PATHS else module
 
 
 IMPORTS = {name: set(imported(path)) for name, path in PATHS.items()}

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -34,3 +36,18 @@ def test_an_unpinned_install_scans_a_clip(source, tmp_path):
     events = json.loads(run("environment/bin/dpa", "events", "out", "--format", "json"))
     found = [(event["start_s"], event["end_s"]) for event in events]
     assert found == pytest.approx(np.array(EVENTS), abs=0.5)
+
+    # As inside a Spark application with packages of these names.
+    for name in ("jobs", "udfs"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('not ours')")
+    shutil.copy(ROOT / "dist/scan.py", tmp_path)
+    environment = f"PATH={tmp_path}/environment/bin:{os.environ['PATH']}"
+    run("env", environment, "spark-submit", "scan.py", "gate", "--out", "again")
+    again = run("environment/bin/python", "-m", "dpa", "events", "again", "--format", "json")
+    assert [(event["start_s"], event["end_s"]) for event in json.loads(again)] == found
+
+
+def test_the_wheel_claims_only_dpa():
+    (wheel,) = ROOT.glob("dist/*.whl")
+    tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"dpa"}

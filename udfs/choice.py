@@ -12,7 +12,8 @@ from dpa.question import Step
 from dpa.run.backlog import Backlog
 from dpa.storage.store import is_s3
 from dpa.warm_up import warm_up
-from udfs.session import has_java, is_submitted, spark_session
+
+from .session import has_java, is_submitted, spark_session
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -46,7 +47,7 @@ def open_engine(
         if started:
             started.stop()
         with nullcontext(spark) if spark else spark_session(cores, lean=bool(started)) as session:
-            from udfs.engine import SparkEngine
+            from .engine import SparkEngine
 
             with closing(SparkEngine(session, lanes)) as engine:
                 engine.warm_up(settings.stall_timeout_s)

@@ -15,9 +15,10 @@ from dpa.engine.stage import Headcount, OnDone, Stage, census_of
 from dpa.errors import DpaError
 from dpa.pieces import Piece, Receipt
 from dpa.question import Question
-from udfs.schemas import Record, as_dicts, from_dicts, schema_of
-from udfs.session import SHORT_TRACEBACKS
-from udfs.stages import apply_stage, start_workers, take_census
+
+from .schemas import Record, as_dicts, from_dicts, schema_of
+from .session import SHORT_TRACEBACKS
+from .stages import apply_stage, start_workers, take_census
 
 _PROGRESS_EVERY_S = 2.0  # asking Spark costs 10 ms
 

@@ -19,7 +19,8 @@ from dpa.engine.workers import Workers
 from dpa.pieces import Piece
 from dpa.question import Question
 from dpa.warm_up import warm_up
-from udfs.schemas import from_frame, schema_of, to_frame
+
+from .schemas import from_frame, schema_of, to_frame
 
 _CAMERA_TASKS_A_CORE = 2
 _STATE = ("needs", "is_placed", "is_trial", "is_witness")

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from dpa.errors import UsageError
-from jobs.options import Config, Results
+
+from ..options import Config, Results
 
 Database = Annotated[str, typer.Option(metavar="D", help="The Glue database to define.")]
 Apply = Annotated[bool, typer.Option("--apply", help="Run the DDL instead of printing it.")]

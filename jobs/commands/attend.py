@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from dpa.errors import UsageError, VideoError
-from jobs.options import Config
+
+from ..options import Config
 
 
 def attend(

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from dpa.errors import UsageError
-from jobs.options import Config, Results
+
+from ..options import Config, Results
 
 KeepHours = Annotated[
     float, typer.Option(metavar="H", help="How long replaced files stay for running queries.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import Config, Results
+from ..options import Config, Results
 
 
 def dismiss(

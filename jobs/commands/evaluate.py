@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dpa.errors import DpaError, UsageError
-from jobs.options import Config, Detector, Find, Model
+
+from ..options import Config, Detector, Find, Model
 
 if TYPE_CHECKING:
     from dpa.evaluation.cases import Case

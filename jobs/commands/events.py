@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.commands.query import Form, Format
-from jobs.options import Cameras, Config, Find, Hours, MinConfidence, Results, Since, Tz, Until
+from ..commands.query import Form, Format
+from ..options import Cameras, Config, Find, Hours, MinConfidence, Results, Since, Tz, Until
 
 
 def events(

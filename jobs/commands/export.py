@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import (
+from ..options import (
     Cameras,
     Config,
     Find,

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from dpa.errors import DpaError, UsageError
-from jobs.commands.evaluate import Labels, Planners, collect, listed, local_folder, note_unreadable
-from jobs.options import Config, Detector, Find, Model
+
+from ..commands.evaluate import Labels, Planners, collect, listed, local_folder, note_unreadable
+from ..options import Config, Detector, Find, Model
 
 
 def fit(

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from dpa.errors import UsageError
-from jobs.options import Cameras, Config, Results
+
+from ..options import Cameras, Config, Results
 
 Before = Annotated[
     str | None,

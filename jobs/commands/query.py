@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import Config, Results
+from ..options import Config, Results
 
 
 class Form(StrEnum):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import Cameras, Config, Find, Hours, MinConfidence, Results, Since, Tz, Until
+from ..options import Cameras, Config, Find, Hours, MinConfidence, Results, Since, Tz, Until
 
 
 def report(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.options import (
+from ..options import (
     Cameras,
     Config,
     Detector,
@@ -68,10 +68,11 @@ def scan(
     ] = False,
 ) -> None:
     """Find events in videos. A second run pays only for what is new or changed."""
+    from dpa.udfs.session import is_submitted
+
     from dpa.engine.guard import Guard
     from dpa.engine.kernel_cache import make_room_for_kernels
     from dpa.warm_up import warm_up
-    from udfs.session import is_submitted
 
     with ExitStack() as stack:
         worker = Guard(1, warm_up)
@@ -80,12 +81,14 @@ def scan(
             make_room_for_kernels()
             worker.start()  # its imports are half of a short scan, so they run beside ours
 
+        from dpa.udfs.choice import open_engine
+
         from dpa.archive.period import Period
         from dpa.run.backlog import Backlog
         from dpa.run.scan import Scan
         from dpa.settings import load_settings
-        from jobs import summary
-        from udfs.choice import open_engine
+
+        from .. import summary
 
         settings = load_settings(
             config,

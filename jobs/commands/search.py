@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.commands.query import Form, Format
-from jobs.options import (
+from ..commands.query import Form, Format
+from ..options import (
     Cameras,
     Config,
     Find,

@@ -10,8 +10,7 @@ import av
 import cv2
 import numpy as np
 import pandas as pd
-
-from udfs.session import spark_session
+from dpa.udfs.session import spark_session
 
 SAMPLE_RATE = 3
 LEAST_AREA = 200  # pixels of 320x240

@@ -45,7 +45,7 @@ def measure(minio, *arguments):
         "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
         "print(time.monotonic() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
     )
-    scan = [sys.executable, "-m", "jobs.cli", "scan", *arguments]
+    scan = [sys.executable, "-m", "dpa", "scan", *arguments]
     with Proxy(minio.endpoint) as proxy:
         variables = os.environ | environment(proxy.endpoint)
         printed = subprocess.check_output([sys.executable, "-c", launcher, *scan], env=variables)

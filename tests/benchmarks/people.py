@@ -34,9 +34,7 @@ def find(work, objects_python):
         ratio("calls an hour", timing.scan["detector_calls"] / hours, "")
         return timing.seconds
 
-    scanned(
-        "DETR, one copy", *_archive(work, 1), *YOLOX[:2], dpa=(objects_python, "-m", "jobs.cli")
-    )
+    scanned("DETR, one copy", *_archive(work, 1), *YOLOX[:2], dpa=(objects_python, "-m", "dpa"))
     videos, truth = _archive(work, 10)
     seconds = {"spark": scanned("YOLOX on Spark", videos, truth, *YOLOX, "--engine", "spark")}
     decoding_s = show("PyAV decoding", plain_decode(videos)).seconds

@@ -22,7 +22,7 @@ def main(videos, options):
         with Proxy(minio.endpoint) as proxy:
             scan = ["scan", f"{bucket}/videos", "--out", f"{bucket}/out", *options]
             variables = os.environ | environment(proxy.endpoint)
-            subprocess.run([sys.executable, "-m", "jobs.cli", *scan], env=variables, check=True)
+            subprocess.run([sys.executable, "-m", "dpa", *scan], env=variables, check=True)
     source = bucket.removeprefix("s3:/") + "/videos/"
     requests, moved, phase = Counter(), Counter(), "survey"
     for request in proxy.requests:

@@ -5,8 +5,8 @@ import signal
 import sys
 from contextlib import nullcontext
 
-from jobs import summary
-from jobs.cli import main
+from dpa.jobs import summary
+from dpa.jobs.cli import main
 
 fatal_stage, *arguments = sys.argv[1:]
 heard = []

@@ -46,7 +46,7 @@ class Site(ExitStack):
 
     def scan(self, *options, config="", program=None):
         """On the local engine."""
-        program = program or ["-m", "jobs.cli", "scan"]
+        program = program or ["-m", "dpa", "scan"]
         command = [self.environment / "bin/python", *program]
         return self._start(lambda _: command, [*options, "--workers", 1], config, {})
 

@@ -43,7 +43,7 @@ def test_the_iam_policy_allows_a_scan_and_little_else(minio, tiny_archive, monke
         patch.setenv("AWS_SESSION_TOKEN", keys["SessionToken"])
         out = f"{stored}/results"
         for arguments in (("scan", f"{videos}/cameras", "--out", out), ("compact", out)):
-            subprocess.run([sys.executable, "-m", "jobs.cli", *arguments], check=True)
+            subprocess.run([sys.executable, "-m", "dpa", *arguments], check=True)
         store = S3Store(S3Settings())
     assert_true_events(results(out, minio.settings))
     for forbidden in (f"{videos}/cameras/new.mp4", f"{stored}/dpa/scan.py"):

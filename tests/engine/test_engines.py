@@ -3,6 +3,8 @@
 from contextlib import contextmanager
 
 import pytest
+from dpa.udfs.engine import SparkEngine
+from dpa.udfs.session import spark_session
 
 from dpa.engine.guard import Guard
 from dpa.engine.local import LocalEngine
@@ -13,8 +15,6 @@ from dpa.pieces import Piece, Receipt
 from dpa.question import Question
 from dpa.settings import Settings
 from tests.engine import hazards
-from udfs.engine import SparkEngine
-from udfs.session import spark_session
 
 QUESTION = Question(Settings(stall_timeout_s=1), None, "")
 

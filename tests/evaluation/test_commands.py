@@ -6,14 +6,14 @@ from types import ModuleType
 import av
 import numpy as np
 import pytest
+from dpa.jobs.commands.evaluate import evaluate
+from dpa.jobs.commands.fit import fit
 
 from dpa.detectors.interface import Box
 from dpa.errors import DpaError, UsageError
 from dpa.evaluation.comparison import PLANNERS
 from dpa.planners.fitted import load_fitted
 from dpa.settings import Settings
-from jobs.commands.evaluate import evaluate
-from jobs.commands.fit import fit
 from tests.chain.scenes import presence
 
 EVENTS_S = [(8, 14), (30, 39)]

@@ -139,5 +139,5 @@ def every_view(out, s3_settings=None):
 def run(command, *arguments, **options):
     """Run one command; its errors are raised."""
     app = typer.Typer()
-    app.command()(getattr(importlib.import_module(f"jobs.commands.{command}"), command))
+    app.command()(getattr(importlib.import_module(f"dpa.jobs.commands.{command}"), command))
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)

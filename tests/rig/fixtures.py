@@ -89,7 +89,7 @@ def run_scan(_warm_workers, monkeypatch, capsys, tmp_path):
 
     With `inline` there is no worker, so that the test's patches and variables apply.
     """
-    from jobs.cli import main
+    from dpa.jobs.cli import main
 
     def scan(source, out, *options, config="", inline=False):
         opened = []
@@ -101,8 +101,8 @@ def run_scan(_warm_workers, monkeypatch, capsys, tmp_path):
         settings = tmp_path / "settings.toml"
         settings.write_text(config)
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
-            patch.setattr("udfs.choice.Workers", open_workers)
-            patch.setattr("udfs.choice.Guard", Mock())
+            patch.setattr("dpa.udfs.choice.Workers", open_workers)
+            patch.setattr("dpa.udfs.choice.Guard", Mock())
             patch.setattr("dpa.engine.guard.Guard", Mock())
             main(["scan", *map(str, (source, "--out", out, "--config", settings, *options))])
         return ScanRun(ended.value.code, *capsys.readouterr(), bool(opened))

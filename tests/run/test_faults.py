@@ -98,7 +98,7 @@ def test_large_settings_reach_the_workers(videos, out, tmp_path):
     )
     (tmp_path / "large.toml").write_text("".join(tables))
     command = ["scan", videos, "--out", out, "--config", tmp_path / "large.toml"]
-    subprocess.run([sys.executable, "-m", "jobs.cli", *command], check=True, timeout=300)
+    subprocess.run([sys.executable, "-m", "dpa", *command], check=True, timeout=300)
     assert_true_events(results(out))
 
 

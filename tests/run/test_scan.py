@@ -19,7 +19,7 @@ EVENTS = [(5, 11), (21, 26)]
 
 
 def dpa(*arguments, **environment):
-    command = [sys.executable, "-m", "jobs.cli", *map(str, arguments)]
+    command = [sys.executable, "-m", "dpa", *map(str, arguments)]
     return subprocess.run(
         command, capture_output=True, text=True, cwd=ROOT, env=os.environ | environment
     )

@@ -1,6 +1,7 @@
 """dpa.scan and dpa.read, alone and in the caller's Spark session."""
 
 import pytest
+from dpa.udfs.session import spark_session
 
 import dpa
 from dpa.errors import UsageError
@@ -9,7 +10,6 @@ from tests.detectors.graphs import named, write_model
 from tests.figures import files, person
 from tests.results.sample import PLACES, fill, new_folder
 from tests.rig.archive import assert_true_events, results, select, write_video
-from udfs.session import spark_session
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from tests.rig.archive import assert_true_events, results, select
 
 
 def command(*arguments):
-    return [sys.executable, "-m", "jobs.cli", "scan", *map(str, arguments), "--engine", "spark"]
+    return [sys.executable, "-m", "dpa", "scan", *map(str, arguments), "--engine", "spark"]
 
 
 def test_spark_gives_the_local_engines_rows_quietly(run_scan, tiny_archive, tmp_path):
