@@ -6,6 +6,8 @@ INSTALL := -m pip install --quiet --disable-pip-version-check --constraint conf/
 # On all cores, unlike pip. Where Python may write no bytecode, every start would compile again.
 COMPILE := $(BIN)/python -m compileall -qq -j0 .venv/lib dpa udfs jobs || true
 PINS := pyproject.toml conf/constraints.txt .python-version
+# Named after the interpreter, so that another PYTHON builds the packed environment again.
+PACKED := build/environment/.installed-$(firstword $(shell { command -v $(PYTHON); $(PYTHON) -V; } 2>&1 | cksum))
 SERVERS := $(or $(DPA_SERVERS),.servers)
 MINIO := $(SERVERS)/minio/bin/minio
 TRINO := $(SERVERS)/trino/opt/trino-server
@@ -58,12 +60,12 @@ test-install: .venv/.dev dist
 servers: $(MINIO) $(TRINO)
 
 # The packed environment leaves pyspark out: executors must use their cluster's own.
-dist: .venv/.dev build/environment/.installed
+dist: .venv/.dev $(PACKED)
 	rm -rf dist build/lib
 	$(BIN)/python -m build --quiet --wheel
 	build/environment/bin/python $(INSTALL) --no-deps --force-reinstall dist/*.whl
 	$(BIN)/venv-pack --quiet -p build/environment --compress-level 1 -o dist/environment.tar.gz
-	cp jobs/scan.py conf/spark.properties dist/
+	cp jobs/scan.py conf/spark.properties conf/submit.sh dist/
 	chmod a+r dist/*
 	@ls dist/*
 
@@ -95,7 +97,7 @@ bench: has-java .venv/.dev .venv-peers/.installed
 	.venv-peers/bin/python -m pip install --quiet dvr-scan-headless==1.8.2.1
 	@touch $@
 
-build/environment/.installed: $(PINS) | has-python
+$(PACKED): $(PINS) | has-python
 	$(PYTHON) -m venv --clear build/environment
 	$(PYTHON) -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 		print(*project["dependencies"], *project["optional-dependencies"]["onnx"], sep="\n")' \

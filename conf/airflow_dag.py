@@ -6,8 +6,8 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 
 SOURCE, OUT = "s3://my-videos/cameras", "s3://my-results/results"
-SUBMIT = "/opt/spark/bin/spark-submit --master spark://my-master:7077"
 HOME = "/opt/dpa"
+SUBMIT = f"SPARK_HOME=/opt/spark {HOME}/submit.sh --master spark://my-master:7077"
 
 with DAG(
     "dpa_nightly",
@@ -19,10 +19,7 @@ with DAG(
 ):
     scan = BashOperator(
         task_id="scan",
-        bash_command=(
-            f"{SUBMIT} --properties-file {HOME}/spark.properties {HOME}/scan.py "
-            f"{SOURCE} --out {OUT}"
-        ),
+        bash_command=f"{SUBMIT} {HOME}/scan.py {SOURCE} --out {OUT}",
         skip_on_exit_code=3,  # done, but some video was unreadable: visible, and not retried
     )
     compact = BashOperator(

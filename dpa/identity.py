@@ -4,19 +4,11 @@ import hashlib
 import json
 from collections.abc import Callable
 
-from dpa.archive.names import read_name
-
 _SAMPLE_BYTES = 4096
 
 
 def digest(*facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:20]
-
-
-def identity_of(uri: str) -> str:
-    """What a move keeps: the camera, the file's name, and the time as its path writes it."""
-    name = read_name(uri)
-    return digest(name.camera, uri.rpartition("/")[2], name.path_time)
 
 
 def sample_content(size: int, read: Callable[[int, int], bytes]) -> str:

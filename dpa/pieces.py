@@ -38,6 +38,7 @@ class Piece:
     recorded_s: float | None = None  # since 1970
     time_source: str | None = None
     path_time_s: float | None = None  # as its path writes it, before any clock setting
+    ended_s: float | None = None  # if that is its end, from which recorded_s follows
     video_id: str = ""  # names the folder of its index and looks
     content: str = ""  # names the files there that are about these bytes
     filed: list[Filed] = field(default_factory=list)
@@ -95,6 +96,10 @@ class Piece:
         if self.parts < 2:
             return None
         return range(self.size * self.part // self.parts, self.size * (self.part + 1) // self.parts)
+
+    def lasting(self, video_s: float) -> Self:
+        """Once its whole video's length is known."""
+        return self if self.ended_s is None else replace(self, recorded_s=self.ended_s - video_s)
 
     def costing(self, costs: Mapping[str, float]) -> Self:
         return replace(self, costs=added(self.costs, costs))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dpa.sheet import Replay
 
 ON_EVERY_SAMPLE = ("difference", "mixture")  # cheap features that need an index of their own
+CLOCK = ("timezone", "clock_offset_s", "date_order", "name_time", "metadata_clock")
 _SURVEY = 3  # raised whenever an index comes to hold other things
 
 
@@ -109,8 +110,7 @@ class Question:
                 for name, v in asking.items()
             },
             "merge_gap_s": (Step.RESOLVE, settings.merge_gap_s),
-            "timezone": (Step.RESOLVE, camera.timezone),
-            "clock_offset_s": (Step.RESOLVE, camera.clock_offset_s),
+            **{name: (Step.RESOLVE, getattr(camera, name)) for name in CLOCK},
             "path_pattern": (Step.RESOLVE, settings.path_pattern),
             **(tracking if settings.tracks else {}),  # so tracks stand for a question without
             **({"searchable": (Step.CROP, model.fingerprint)} if model else {}),  # likewise crops

@@ -170,6 +170,9 @@ class CameraSettings(_Table):
 
     timezone: Zone = "UTC"
     clock_offset_s: Annotated[float, _number(ge=-1e9, le=1e9)] = 0.0
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    name_time: Literal["start", "end"] | None = None
+    metadata_clock: Literal["utc", "local"] | None = None
     include: tuple[Polygon, ...] = ()
     exclude: tuple[Polygon, ...] = ()
     min_size: Fraction = 0.0

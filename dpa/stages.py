@@ -7,6 +7,7 @@ without numba, OpenCV and PyAV, which cost 0.15 s and 100 MB in each process tha
 from collections.abc import Callable
 from dataclasses import replace
 
+from dpa import heartbeat
 from dpa.engine.guard import attempt
 from dpa.engine.stage import By, Stage
 from dpa.errors import Blame, Failure, MachineError, StorageError
@@ -20,7 +21,8 @@ def _each(
 ) -> list[Piece]:
     """A piece that fails drops out with its reason, and the rest of its stretch goes on."""
     done = []
-    for piece in stretch:
+    for number, piece in enumerate(stretch):
+        heartbeat.begin(number, len(stretch))
         costs = new_tally()
         with timed(costs, "cpu_s"):
             result = attempt(work, question, piece)

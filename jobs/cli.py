@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -14,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(_spare_the_last_collection)
     from .app import make_app
 
+    # As an exception, so that temporary folders and workers are cleared away.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         make_app()(words, prog_name="dpa")
     except (DpaError, OSError) as error:
@@ -21,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _spare_the_last_collection() -> None:

@@ -12,8 +12,10 @@ from dpa.question import Question, Step
 from dpa.results.text import counted, printable
 from dpa.run.backlog import Backlog
 from dpa.run.coverage import coverage_of
-from dpa.run.pending import MOVED, SETTINGS_CHANGED
+from dpa.run.pending import CORRECTED, MOVED, SETTINGS_CHANGED
 from dpa.run.scan import Outcome
+
+from .cameras import camera_lines
 
 _STEPS = {
     Step.INDEX: "the index step runs again, which reads the video",
@@ -72,6 +74,9 @@ class _ProgressLog:
 
 
 def show_backlog(backlog: Backlog, dry_run: bool, list_skipped: bool) -> None:
+    if dry_run:
+        for line in camera_lines(backlog):
+            _say(line)
     for warning in backlog.warnings:
         _say(f"warning: {warning}")
     if list_skipped:
@@ -80,6 +85,7 @@ def show_backlog(backlog: Backlog, dry_run: bool, list_skipped: bool) -> None:
             print(f"{printable(uri)}\tskipped: {reason}")
     if dry_run:
         reasons = {each.entry.uri: change.reason for each, change in backlog.pending.items()}
+        reasons = {video.uri: CORRECTED for video in backlog.corrections} | reasons
         for uri, reason in (dict.fromkeys(backlog.moves, MOVED) | reasons).items():
             print(f"{printable(uri)}\t{reason}")
         gigabytes = sum(recording.entry.size for recording in backlog.pending) / 1e9
@@ -99,6 +105,14 @@ def show_outcome(backlog: Backlog, outcome: Outcome, out: str, config: str | Non
     _show_changes(backlog)
     if not outcome.resumed_videos:
         _show_left_out(backlog)
+    if retired := int(totals.get("retired", 0)):
+        _say(
+            f"Removed the rows of {counted(retired, 'file')}: second copies, or no footage at all."
+        )
+    earlier = (video for video in backlog.standing if video.scan_id != outcome.scan_id)
+    undated = sum(video.has_result and not video.recorded_at for video in earlier)
+    if undated := undated + int(totals.get("undated", 0)):
+        _say(f"No time is known for {counted(undated, 'video')}; path_pattern can read one.")
     watched = coverage_of(backlog, outcome)
     if watched.share is not None:
         _say(watched.words(backlog.period))
@@ -148,8 +162,10 @@ def _show_totals(totals: dict[str, float], question: Question) -> None:
             " On every sample, the detector would have found an estimated "
             f"{totals['expected_missed_events']:.1f} more events."
         )
+        share = totals["frames_decoded"] / totals["frames_total"]
+        decoded = f"{share:.1%} of the frames" if share <= 1 else "some frames more than once"
         _say(
-            f"Decoded {totals['frames_decoded'] / totals['frames_total']:.1%} of the frames and "
+            f"Decoded {decoded} and "
             f"inspected {totals['looks'] / totals['samples']:.1%} of the samples ({calls})."
             + ("" if question.is_change else missed)
         )
@@ -161,6 +177,12 @@ def _show_changes(backlog: Backlog) -> None:
     for (step, settings), videos in asked.most_common(_MOST_LISTED):
         names = ", ".join(settings) or "settings"
         _say(f"For {counted(videos, 'video')}, {names} changed: {_STEPS[step]}.")
+    renamed = {each.entry.uri for each, own in backlog.pending.items() if own.reason == CORRECTED}
+    if renamed := renamed | {video.uri for video in backlog.corrections}:
+        _say(
+            f"Corrected: {counted(len(renamed), 'video')}, "
+            "whose camera or time is now read differently."
+        )
     if backlog.moves:
         _say(
             f"Moved: {counted(len(backlog.moves), 'video')}, whose results follow to the new URIs."

@@ -20,11 +20,22 @@ os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
 )
 
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With the real footage at hand, CI has all that any test needs."""
+    report = yield
+    if report.skipped and os.environ.get("DPA_REQUIRE_SERVERS") and SHARED.is_dir():
+        report.outcome, report.longrepr = "failed", f"it may not be skipped: {report.longrepr}"
+    return report
+
 
 @pytest.fixture(scope="session")
 def footage():
     """Real footage, which is not part of the project."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = SHARED / "data"
     if not folder.is_dir():
         pytest.skip("the real footage in ../shared/data is not here")
     return folder

@@ -82,7 +82,7 @@ class SparkEngine:
                         on_done(finished - reported)
                         reported = finished
                 records = collecting.result()
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, SystemExit):
                 context.cancelJobGroup(group)
                 raise
             except Exception as error:

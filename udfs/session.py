@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 import tempfile
@@ -50,6 +51,17 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
+def is_in_cluster_mode() -> bool:
+    return is_submitted() and _submitted("spark.submit.deployMode", "client") == "cluster"
+
+
+def _submitted(name: str, default: str) -> str:
+    from pyspark import SparkConf, SparkContext
+
+    SparkContext._ensure_initialized()  # so that SparkConf holds the submitted properties
+    return SparkConf().get(name, default)
+
+
 def has_java() -> bool:
     home = os.environ.get("JAVA_HOME")
     return bool(shutil.which(f"{home}/bin/java" if home else "java"))
@@ -63,16 +75,12 @@ def spark_session(cores: int, lean: bool = False) -> Iterator["SparkSession"]:
     """
     if not is_submitted() and not has_java():
         raise DpaError("Spark needs Java 17 or later: install it, or use --engine local")
-    from pyspark import SparkConf
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder.appName("dpa").config(map=dict(_ALWAYS))
     with ExitStack() as stack:
         if is_submitted():
-            from pyspark import SparkContext
-
-            SparkContext._ensure_initialized()  # so that SparkConf holds the submitted properties
-            level = SparkConf().get("spark.log.level", "WARN")
+            level = _submitted("spark.log.level", "WARN")
             spark = builder.config("spark.log.level", level).getOrCreate()
         else:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dpa-spark-")))
@@ -102,6 +110,7 @@ def _start_locally(builder: "SparkSession.Builder", folder: Path, lean: bool) ->
         (folder / "jars" / jar.name).symlink_to(jar)
     first = os.pathsep.join(str(jar) for jar in jars if _BUSY_JARS.match(jar.name))
     places = {"spark.local.dir": str(folder), "spark.driver.extraClassPath": first}
+    places["spark.driver.defaultJavaOptions"] = shlex.quote(f"-Djava.io.tmpdir={folder}")
     environment = {
         "SPARK_HOME": str(folder),
         "SPARK_LOCAL_IP": "127.0.0.1",

@@ -12,6 +12,7 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
+from dpa.detectors.devices import WORKER
 from dpa.engine.guard import Guard
 from dpa.engine.kernel_cache import make_room_for_kernels
 from dpa.engine.stage import By, Stage, run_group
@@ -23,6 +24,7 @@ from dpa.warm_up import warm_up
 from .schemas import from_frame, schema_of, to_frame
 
 _CAMERA_TASKS_A_CORE = 2
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
 _STATE = ("needs", "is_placed", "is_trial", "is_witness")
 
 # Of pandas 3. Our frames hold plain objects, whose conversion it did not change.
@@ -38,6 +40,7 @@ def apply_stage(
     def run(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         groups = stage.by.groups(piece for frame in frames for piece in from_frame(frame, Piece))
         workers = _workers(lanes, question.settings.stall_timeout_s)
+        _assign_gpus(workers)
         ways = lanes if stage.by == By.STRETCH else 1
         shares = [own[lane::ways] for own in groups for lane in range(min(ways, len(own)))]
         done = workers.side_by_side(
@@ -64,8 +67,19 @@ def take_census(pieces: DataFrame) -> DataFrame:
 
 
 def start_workers(lanes: int, stall_timeout_s: float) -> None:
-    for guard in _workers(lanes, stall_timeout_s).guards:
+    _assign_gpus(workers := _workers(lanes, stall_timeout_s))
+    for guard in workers.guards:
         guard.start()
+
+
+def _assign_gpus(workers: Workers) -> None:
+    """Spark may hand a reused worker's next task other devices, and CUDA reads them only once."""
+    context = TaskContext.get()
+    if context and (gpus := context.resources().get("gpu")):
+        for guard in workers.guards:
+            if guard.variables.get(_VISIBLE) != (own := ",".join(gpus.addresses)):
+                guard.variables[_VISIBLE] = own
+                guard.stop()
 
 
 @cache
@@ -79,4 +93,7 @@ def _workers(lanes: int, stall_timeout_s: float) -> Workers:
     gc.freeze()  # Spark collects after every task, and pandas alone makes that 40 ms
     context = TaskContext.get()
     threads = int(context.cpus()) if context else 1
-    return Workers([Guard(threads, warm_up) for _ in range(lanes)], stall_timeout_s)
+    guards = [Guard(threads, warm_up) for _ in range(lanes)]
+    for guard in guards:  # an executor's first tasks have consecutive numbers
+        guard.variables[WORKER] = str(context.partitionId() if context else 0)
+    return Workers(guards, stall_timeout_s)

@@ -34,4 +34,5 @@ def from_metadata(tag: str | None, camera: CameraSettings) -> datetime | None:
     has_time_of_day = len(str(tag).strip()) > len("2026-12-01")
     if not has_time_of_day or stamp.year not in _PLAUSIBLE_YEARS:
         return None
-    return true_times(stamp, camera)[0]
+    is_wall_clock = camera.metadata_clock == "local" and not stamp.utcoffset()
+    return true_times(stamp.replace(tzinfo=None) if is_wall_clock else stamp, camera)[0]

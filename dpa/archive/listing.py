@@ -13,9 +13,11 @@ from dpa.settings import S3Settings
 from dpa.storage.store import Entry, Store, absolute, is_s3
 from dpa.storage.stores import store_for
 
+FRAGMENT_HEADER = "the header of the fragments beside it"
+
 _VIDEO_EXTENSION = re.compile(
     r"h?26[45]|3g[2p]|asf|av[1ci]|dav|divx|dv|f[4l]v|hevc|ivf|m2ts?|m[24]v|mjpe?g|mkv|mo[dv]|mp4"
-    r"|mpe?g|mts|mxf|nut|ogv|ps|qt|tod|ts|vob|webm|wmv|y4m",
+    r"|m4s|cmfv|mpe?g|mts|mxf|nut|ogv|ps|qt|tod|ts|vob|webm|wmv|y4m",
     re.IGNORECASE,
 )
 # Where NAS boxes and operating systems keep previews and deleted files.
@@ -23,6 +25,8 @@ _SYSTEM_FOLDERS = ("@eaDir", "#recycle", "@Recycle", "#snapshot", "$RECYCLE.BIN"
 _HIDDEN = re.compile("/(?:[.]|(?:" + "|".join(map(re.escape, _SYSTEM_FOLDERS)) + ")/)")
 _REPORT_MARKER = "/.dpa-report"
 _EXPORTED = re.compile(r"_e[0-9a-f]{13}\.mp4|.*/dpa-summary\.mp4")  # in a name's last 19 characters
+_INIT = re.compile(r"(?:.*[-_.])?init(?:[-_.].*|\d*)\.(?:mp4|m4s)", re.IGNORECASE)
+_LARGEST_INIT = 16 << 10
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -49,6 +53,10 @@ def list_videos(
         del videos[duplicate]
         skipped[duplicate] = f"a link to {original}"
     return list(videos.values()), sorted(item for item in skipped.items() if item[0] not in videos)
+
+
+def is_video(uri: str) -> bool:
+    return bool(_VIDEO_EXTENSION.fullmatch(uri.rpartition(".")[2]))
 
 
 def _candidates(source: str, store: Store) -> Iterator[tuple[Entry, str]]:
@@ -100,7 +108,9 @@ def _sift(
             skipped[uri] = "a hidden or system file"
         elif _EXPORTED.fullmatch(uri[-19:]):
             skipped[uri] = "a clip that dpa exported"
-        elif uri.endswith("/") or _VIDEO_EXTENSION.fullmatch(uri.rpartition(".")[2]):
+        elif entry.size < _LARGEST_INIT and _INIT.fullmatch(uri.rpartition("/")[2]):
+            skipped[uri] = FRAGMENT_HEADER
+        elif uri.endswith("/") or is_video(uri):
             videos.append(entry)
         else:
             skipped[uri] = "not a video extension"

@@ -1,8 +1,8 @@
 """Find the date and time that a recorder wrote into a file's path."""
 
 import re
-from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta, timezone
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date, datetime, timedelta, timezone
 from typing import NamedTuple
 
 
@@ -11,117 +11,170 @@ class Stamp(NamedTuple):
     length: timedelta | None = None  # where the name also gives an end
 
 
-# Day-first and month-first dates cannot be told apart, so only year-first ones are read.
+class Found(NamedTuple):
+    stamps: dict[str, Stamp]  # by date_order, or under "" alone if the order is plain
+    before: str  # this and the next are the text around it in the file's name
+    after: str
+    folder: str  # without a date folder that only the time below it shows to be one
+
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# Hours from UTC. CST, BST and IST each name several zones, and so are left to the camera's.
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5}
+_ZONES |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_FIRST_SHORT_YEAR = 2010  # two digits that would mean an earlier one are a day or a month
+
 _YEAR, _MONTH = r"(?P<year>199\d|20\d\d)", r"(?P<month>0[1-9]|1[0-2])"
 _DAY, _HOUR = r"(?P<day>[0-2]\d|3[01])", r"(?P<hour>[01]\d|2[0-3])"
-_DATE = rf"{_YEAR}[-_.]?{_MONTH}[-_.]?{_DAY}"
+_DATE = rf"{_YEAR}[-_.y年]?{_MONTH}[-_.m月]?{_DAY}[d日]?"
 _MINUTE, _SECOND = r"(?P<minute>[0-5]\d)", r"(?P<second>[0-5]\d)"
-_CLOCK = rf"{_HOUR}[-_.:h]?{_MINUTE}[-_.:m]?{_SECOND}s?"
-_SHORT_CLOCK = r"(?P<hour>[01]?\d|2[0-3])"
-_HALF = r"(?:[\s_-]?(?P<half>[ap]m)(?![a-z]))"
-_OFFSET = r"(?:0\d|1[0-4]):?(?:00|30|45)"
-# A minus sign is an offset only in ISO form; elsewhere it starts a counter or the end time.
-_ZONE = rf"(?P<offset>[ _]?(?:utc|gmt)?(?:\+|(?(iso)-(?!0000)|(?!))){_OFFSET}|z|[ _-]?utc)"
+_SECONDS = rf"[-_.:m分]?{_SECOND}(?:s(?![a-z])\d{{0,3}}|秒)?"  # and perhaps the length
+_CLOCK = rf"{_HOUR}[-_.:h时時]?{_MINUTE}{_SECONDS}"
+_LOOSE_CLOCK = rf"(?P<hour>[01]\d|2[0-3]|\d(?=[-_.:h]))[-_.:h]?{_MINUTE}"
+_HALF = r"(?:[\s_-]?(?P<half>[ap])\.?m\.?(?![a-z]))"
+_HOURS, _QUARTER = r"(?:0\d|1[0-4])", r"(?:00|30|45)"
+# Elsewhere than in ISO form or after a dotted time, a minus sign starts a counter or the end time.
+_MINUS = r"(?:(?(iso)|(?<=[.:]\d\d) ?)-(?!0000))"
+_ZONE = (
+    rf"(?P<offset>[ _-]?(?:utc|gmt)[-+]\d\d?(?:[:_.]?{_QUARTER})?"
+    rf"|[ _]?\+{_HOURS}(?:[-:_.]?{_QUARTER})?|{_MINUS}{_HOURS}[:_]?{_QUARTER}(?![:_]\d\d(?!\d))"
+    rf"|z|[ _-]?(?:utc|(?-i:{'|'.join(name for name in _ZONES if name != 'Z')})))"
+)
 _END = rf"{_HALF}?(?:{_ZONE}(?![a-z\d]))?(?!\d)"
 _BETWEEN = r"(?:(?P<iso>t)|[-_. ]{0,3}|,? at |, )"
+_APART = r"(?:(?P<iso>t)|[-_. ]{1,3}|,? at |, )"
 
-_IN_NAME = [
-    re.compile(rf"(?<!\d){pattern}", re.IGNORECASE)
-    for pattern in (
-        rf"{_DATE}{_BETWEEN}{_CLOCK}(?:[.,](?P<fraction>\d{{1,9}})|(?P<ms>\d{{3}}))?{_END}",
-        rf"{_DATE}[-_ ](?:at )?{_SHORT_CLOCK}[-.:]{_MINUTE}[-.:]{_SECOND}{_HALF}?(?!\d)",
-        r"(?P<epoch>1[3-9]\d{8}(?:\.\d{1,9}|(?:\d{3}){1,2})?)(?![\da-z])",
-        rf"{_DATE}{_BETWEEN}{_HOUR}[-_.:h]{_MINUTE}{_END}",
-        rf"{_DATE}(?P<iso>t)?{_HOUR}{_MINUTE}?{_END}",
-        # After a compact date, four digits are as likely a counter.
-        rf"{_YEAR}-{_MONTH}-{_DAY}(?P<iso>t)?[_ ](?!000[1-9]){_HOUR}{_MINUTE}{_END}",
-    )
-]
+_MONTH_WORD = rf"(?<![a-z])(?P<month>{'|'.join(_MONTHS)})(?:[a-z]{{0,4}}(?:ry|ch|il|st|er)|[ey])?"
+_YEAR_LAST = rf"(?P<a>\d\d|\d(?!\d))[-_.]?(?P<b>\d\d|(?<!\d)\d(?!\d))[-_.]?{_YEAR}"
+_SHORT_YEAR = r"(?P<a>\d\d)(?P<gap>[-_.]?)(?P<b>\d\d)(?P=gap)(?P<c>\d\d)"
+_OTHER_DATES = (
+    _YEAR_LAST,
+    rf"{_YEAR}[-_. ]?{_MONTH_WORD}[-_. ]?(?P<day>\d\d?)",
+    rf"(?P<day>\d\d?)[-_. ]?{_MONTH_WORD}[-_., ]{{0,2}}{_YEAR}",
+    rf"{_MONTH_WORD}[-_. ]?(?P<day>\d\d?)[-_., ]{{1,2}}{_YEAR}",
+)
+
+
+def _compiled(*patterns: str, start: str = "") -> list[re.Pattern[str]]:
+    return [re.compile(start + pattern, re.IGNORECASE) for pattern in patterns]
+
+
+_IN_NAME = _compiled(
+    rf"{_DATE}{_BETWEEN}{_CLOCK}(?:[.,](?P<fraction>\d{{1,9}})|(?P<ms>\d{{3}}))?{_END}",
+    rf"{_YEAR}[-_.](?P<month>\d\d?)[-_.](?P<day>\d\d?){_APART}{_LOOSE_CLOCK}{_SECONDS}{_END}",
+    rf"{_DATE}{_APART}{_LOOSE_CLOCK}{_SECONDS}{_END}",
+    r"(?P<epoch>1[3-9]\d{8}(?:\.\d{1,9}|(?:\d{3}){1,2})?)(?![\da-z])",
+    *(rf"{own}{_APART}{_LOOSE_CLOCK}(?:{_SECONDS})?{_END}" for own in _OTHER_DATES),
+    rf"{_DATE}{_BETWEEN}{_HOUR}[-_.:h]{_MINUTE}{_END}",
+    rf"{_DATE}(?P<iso>t)?{_HOUR}{_MINUTE}?{_END}",
+    # After a compact date, four digits are as likely a counter.
+    rf"{_YEAR}-{_MONTH}-{_DAY}(?P<iso>t)?[_ ](?!000[1-9]){_HOUR}{_MINUTE}{_END}",
+    start=r"(?<!\d)",
+)
 _DATE_FOLDERS = (
     rf"/(?:\w+=)?{_YEAR}(?:[-_.y]|/(?:month=)?)?{_MONTH}(?:[-_.m]|/(?:day=)?)?{_DAY}d?"
     r"(?:[ap]m)?"
 )
 _OTHER_FOLDERS = r"(?:/[^/]+)*?"
-_MINUTES = rf"{_MINUTE}(?:[-_.m]?{_SECOND}s?)?$"
-_IN_FOLDERS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"{_DATE_FOLDERS}{_OTHER_FOLDERS}/(?:[^/]*[-_ ])??{_CLOCK}{_HALF}?(?!\d)[^/]*$",
-        rf"{_DATE_FOLDERS}[-_/]?(?:hour=)?{_HOUR}h?(?:/[^/]+)?/{_MINUTES}",
-        rf"{_DATE_FOLDERS}{_OTHER_FOLDERS}/{_HOUR}[-_.:h]{_MINUTE}$",
-    )
-]
-_FRIGATE = re.compile(r"/\d{4}-\d\d-\d\d/\d\d/[^/]+/\d\d\.\d\d$")
+_CLOCK_IN_NAME = rf"{_OTHER_FOLDERS}/(?:[^/]*[-_ ])??{_CLOCK}{_HALF}?(?!\d)(?=[^/]*$)"
+_IN_FOLDERS = _compiled(
+    rf"{_DATE_FOLDERS}{_CLOCK_IN_NAME}",
+    rf"{_DATE_FOLDERS}[-_/]?(?:hour=)?{_HOUR}h?(?:/[^/]+)?/{_MINUTE}(?:{_SECONDS})?$",
+    rf"{_DATE_FOLDERS}{_OTHER_FOLDERS}/{_HOUR}[-_.:h]{_MINUTE}$",
+    *(rf"(?P<dated>/{own}){_CLOCK_IN_NAME}" for own in _OTHER_DATES),
+)
+# Six digits may be anything, so these come last.
+_SHORT_IN_NAME = _compiled(rf"{_SHORT_YEAR}{_APART}{_CLOCK}{_END}", start=r"(?<!\d)")
+_SHORT_IN_FOLDERS = _compiled(rf"(?P<dated>(?:/\d\d-\d\d)?/{_SHORT_YEAR}){_CLOCK_IN_NAME}")
 _END_STAMP = re.compile(
     rf"(?:[-_~ ]+|[-_ ]to[-_ ])(?:{_DATE}[-_t ]?)?{_CLOCK}(?!\d)", re.IGNORECASE
 )
+_HAS_DATE = re.compile(r"\d\d\D{0,12}\d\d\D{0,5}\d")
+_HAS_CLOCK = re.compile(r"(?<!\d)\d\d\D?\d\d|^\d\d$")
 
 
-def find_stamp(folder: str, stem: str) -> tuple[Stamp | None, str, str]:
-    """The stamp, and the text of the file's name before and after it."""
-    for pattern in _IN_NAME:
-        if (found := pattern.search(stem)) and (start := from_fields(found.groupdict())):
-            after = stem[found.end() :]
-            return Stamp(start, _length(start, after)), stem[: found.start()], after
-    path = f"{folder}/{stem}"
-    for pattern in _IN_FOLDERS:
-        if (found := _innermost(pattern, path)) and (start := from_fields(found.groupdict())):
-            if _FRIGATE.search(path):  # Frigate names its recordings in UTC, wherever it runs
-                start = start.replace(tzinfo=UTC)
-            before = path[len(folder) + 1 : found.start("hour")]
-            after = path[max(found.end("minute"), found.end(found.lastindex or 0)) :]
-            return Stamp(start, _length(start, after)), before, after
-    return None, "", ""
+def find_stamp(folder: str, stem: str) -> Found:
+    for in_name, in_folders in ((_IN_NAME, _IN_FOLDERS), (_SHORT_IN_NAME, _SHORT_IN_FOLDERS)):
+        for pattern in in_name if _HAS_DATE.search(stem) else ():
+            if found := pattern.search(stem):
+                after = stem[found.end() :]
+                if stamps := _stamps(found.groupdict(), after):
+                    return Found(stamps, stem[: found.start()], after, folder)
+        path = f"{folder}/{stem}"
+        for pattern in in_folders if _HAS_CLOCK.search(stem) else ():
+            if found := _innermost(pattern, path):
+                fields, after = found.groupdict(), path[found.end() :]
+                if stamps := _stamps(fields, after):
+                    before = path[len(folder) + 1 : found.start("hour")]
+                    if "dated" in fields:
+                        folder = folder[: found.start()] + folder[found.end("dated") :]
+                    return Found(stamps, before, after, folder)
+    return Found({}, "", "", folder)
 
 
 def from_fields(fields: Mapping[str, str | None]) -> datetime | None:
     """The moment that a regular expression's named groups spell, if it exists."""
+    get = fields.get
     try:
-        if epoch := fields.get("epoch"):
+        if epoch := get("epoch"):
             extra_digits = max(0, len(epoch.partition(".")[0]) - 10)  # milli- or microseconds
             return datetime.fromtimestamp(float(epoch) / 10**extra_digits, UTC)
-        year, month, day, hour = (int(fields.get(key) or "") for key in _REQUIRED)
-        if half := fields.get("half"):
-            hour = hour % 12 + 12 * (half.lower() == "pm")
-        fraction = fields.get("fraction") or fields.get("ms") or ""
+        year, month, hour = int(get("year") or ""), get("month") or "", int(get("hour") or "")
+        if half := get("half"):
+            hour = hour % 12 + 12 * (half in "pP")
+        fraction, offset = get("fraction") or get("ms"), get("offset")
         return datetime(
             year + 2000 if year < 100 else year,
-            month,
-            day,
+            _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month),
+            int(get("day") or ""),
             hour,
-            int(fields.get("minute") or 0),
-            int(fields.get("second") or 0),
-            int(fraction[:6].ljust(6, "0")),
-            _zone(fields.get("offset")),
+            int(get("minute") or 0),
+            int(get("second") or 0),
+            int(fraction[:6].ljust(6, "0")) if fraction else 0,
+            _zone(offset) if offset else None,
         )
     except (ValueError, OverflowError, OSError):
         return None
 
 
-_REQUIRED = ("year", "month", "day", "hour")
+def _stamps(fields: dict[str, str | None], after: str) -> dict[str, Stamp]:
+    starts = _readings(fields) if "a" in fields else [("", from_fields(fields))]
+    return {order: Stamp(start, _length(start, after)) for order, start in starts if start}
 
 
-def _zone(text: str | None) -> timezone | None:
-    if not text:
-        return None
-    if offset := re.search(r"([+-])(\d\d?):?(\d\d)?$", text):
-        distance = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
-        return timezone(-distance if offset[1] == "-" else distance)
-    if text.strip(" _-").upper() in ("Z", "UTC", "GMT"):
-        return UTC
-    raise ValueError(text)
+def _readings(fields: dict[str, str | None]) -> Iterator[tuple[str, datetime | None]]:
+    a, b, c = fields["a"], fields["b"], fields.get("c") or fields["year"]
+    orders = {"dmy": (c, b, a), "mdy": (c, a, b)} | ({"ymd": (a, b, c)} if "c" in fields else {})
+    if month := re.match(r"/(\d\d)-(\d\d)/", fields.get("dated") or ""):
+        orders = {name: own for name, own in orders.items() if own[:2] == month.groups()} or orders
+    tomorrow = date.today() + timedelta(days=1)
+    for name, own in orders.items():
+        start = from_fields(fields | dict(zip(("year", "month", "day"), own, strict=True)))
+        if start and ("c" not in fields or _FIRST_SHORT_YEAR <= start.year <= tomorrow.year):
+            yield name, start
+
+
+def _zone(text: str) -> timezone:
+    if (hours := _ZONES.get(text.strip(" _-").upper())) is not None:
+        return timezone(timedelta(hours=hours)) if hours else UTC
+    if not (offset := re.search(r"([+-])(\d\d?)(?:[-:_.]?(\d\d))?$", text)):
+        raise ValueError(text)
+    distance = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+    return timezone(-distance if offset[1] == "-" else distance)
 
 
 def _innermost(pattern: re.Pattern[str], path: str) -> re.Match[str] | None:
     """The match that starts last, since an archive may itself sit in a dated folder."""
-    last = None
-    while found := pattern.search(path, last.start() + 1 if last else 0):
+    last, position = None, 0
+    while found := pattern.search(path, position):
         last = found
+        position = found.end("dated") if "dated" in pattern.groupindex else found.start() + 1
     return last
 
 
 def _length(start: datetime, after: str) -> timedelta | None:
-    if not (found := _END_STAMP.match(after)):
+    if not (after and (found := _END_STAMP.match(after))):
         return None
     written = {key: int(value) for key, value in found.groupdict().items() if value}
     try:

@@ -65,6 +65,7 @@ def _anchored(question: Question, piece: Piece, inquiry: Inquiry) -> Piece:
         samples = planner.anchors(replace(sheet.track, readable=unseen), piece.grant, piece.share)
     else:
         samples = planner.anchors(sheet.track, None)
-    done = inquiry.anchor(samples)
+    if (done := inquiry.anchor(samples)).failure:
+        return done
     calls = done.costs.get("detector_calls", 0) - piece.costs.get("detector_calls", 0)
     return replace(done, needs=Need.FIT, purse=max(0, piece.purse - int(calls)), grant=0, bid=[])

@@ -16,6 +16,8 @@ from dpa.ask.showing import Footage
 from dpa.chain.events import Event
 from dpa.chain.model import ChainModel
 from dpa.dossier import Dossier, Kind
+from dpa.engine.guard import failure_of
+from dpa.errors import Blame
 from dpa.index.keeping import Indexed
 from dpa.pieces import Piece
 from dpa.planners.choices import is_short_footage
@@ -129,11 +131,13 @@ class OnVideo:
             footage = Footage(self._evidence, self._indexed)
             try:
                 work(footage)
-            except Exception:
+            except Exception as error:
                 if (paid := footage.close()).looks:  # so that the next run need not pay again
                     rest = dossier.name("unfinished", key, f"{token_hex(4)}.json.gz")
                     dossier.write(rest, paid.model_copy(update={"plans": {}}).to_bytes())
-                raise
+                if (failure := failure_of(error)).blame == Blame.MACHINE:
+                    raise
+                return piece.costing(paid.costs).failing(failure)
             done = footage.close()
             done.keys = [question.ask_key(piece.camera, find) for find in question.settings.find]
             done.used = self._evidence.used

@@ -45,9 +45,9 @@ def inspect_piece(question: Question, piece: Piece) -> list[Piece]:
             answers = sheet.answers(settings.find, piece.parked)
             planner_for(settings).inspect(sheet.track, answers, models, grant, ask)
 
-    done = inquiry.inspect(follow, models).costing(
-        {"planning_cpu_s": spent["all"] - spent["asking"]}
-    )
+    if (done := inquiry.inspect(follow, models)).failure:
+        return [done]
+    done = done.costing({"planning_cpu_s": spent["all"] - spent["asking"]})
     return [replace(done, needs=Need.RESOLVE, is_witness=False)]
 
 

@@ -7,6 +7,7 @@ from itertools import chain, groupby, islice
 import av
 import numpy as np
 
+from dpa import heartbeat
 from dpa.ask.calling import Caller, Shown
 from dpa.ask.evidence import Evidence
 from dpa.ask.looks import Look, Round
@@ -118,6 +119,8 @@ class Footage:
             for frame, look in ask(unseen[start : start + _FETCH_BATCH]):
                 packet = int(packet_of[frame])
                 self.round.looks[packet] = evidence.looks[packet] = look
+                # No plan knows its length, so this only nears the end.
+                heartbeat.reach(self.calls / (self.calls + 1 + evidence.sheet.duration_s / 60))
         evidence.note(evidence.looks.keys() & packet_of[frames].tolist())
 
     def motion(self, sample: int) -> list[Blob] | None:

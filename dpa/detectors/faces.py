@@ -103,10 +103,6 @@ def _face(rectangle: Sequence[float], score: float, image: np.ndarray) -> Box:
 
 def _download_yunet() -> Path:
     try:
-        return hub.fetch(_YUNET_REPOSITORY, _YUNET_FILE)
-    except Exception as error:  # the client's failures share no base class
-        raise DpaError(
-            f"cannot download {_YUNET_FILE} from Hugging Face's {_YUNET_REPOSITORY} "
-            f"({type(error).__name__}); give a copy with --model FILE.onnx, "
-            "or use --detector haar, which finds far fewer faces"
-        ) from None
+        return hub.Repository(_YUNET_REPOSITORY).fetch(_YUNET_FILE)
+    except DpaError as error:
+        raise DpaError(f"{error}; or use --detector haar, which finds far fewer faces") from None

@@ -15,6 +15,7 @@ _COLUMNS = {
     "end_s": "end(s|sec|secs|seconds|time)?",
     "label": "label|class|find",
 }
+_TOTAL = re.compile(r"(?:grand |sub ?)?(?:totals?|sum)\b[^./]*", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # a thousand and more, or about one?
 _LONG = re.compile(r"([1-9]\d{0,2}([.,'\s])\d{3})(?!\2)[.,](\d+)")  # 1,298.25 or 1 298,25
@@ -40,6 +41,8 @@ def read_rows(path: Path) -> list[Row]:
             break
     else:
         raise UsageError(f"{path} has no header row with the columns uri, start_s and end_s")
+    while table and _is_total(table[-1][1]):
+        table.pop()
     times = [cells[key] for _, cells in table for key in ("start_s", "end_s")]
     mark = _decimal_mark(times, delimiter)
     rows = []
@@ -90,6 +93,12 @@ def _columns(cells: list[str]) -> dict[str, int]:
         if len(places) > 1:
             raise ValueError(f"more than one column could be {key}")
     return {key: places[0] for key, places in columns.items()}
+
+
+def _is_total(cells: dict[str, str]) -> bool:
+    """A spreadsheet's closing sum, which names no video."""
+    is_named = any(_TOTAL.fullmatch(cell) for cell in cells.values())
+    return is_named and bool(not cells["uri"] or _TOTAL.fullmatch(cells["uri"]))
 
 
 def _decimal_mark(times: list[str], delimiter: str) -> str | None:

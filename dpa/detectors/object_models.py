@@ -20,12 +20,12 @@ _CLASS_THRESHOLDS = {"detr": (("person", 45 / 46),)}
 def prepare(model: str | None, find: Sequence[str]) -> DetectorSpec:
     hub.require_extra(f"--find {','.join(find)}")
     name = model or DEFAULT_MODEL
-    folder, is_local = hub.folder_of(name, "--model")
+    folder, repository = hub.folder_of(name, "--model")
     model_type, classes = _read_config(folder / "config.json")
     require_classes(find, classes, name)  # before the long download
-    if not is_local:
-        hub.fetch_first(name, "preprocessor_config.json")
-        hub.fetch_first(name, "model.safetensors", "pytorch_model.bin")
+    if repository:
+        repository.fetch("preprocessor_config.json")
+        repository.fetch("model.safetensors", "pytorch_model.bin")
     _require_loadable(folder, name)
     files = [path for path in sorted(folder.iterdir()) if _is_model_file(path)]
     return DetectorSpec(

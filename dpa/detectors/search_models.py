@@ -27,7 +27,7 @@ class SearchModel(NamedTuple):
 def prepare(model: str | None, purpose: str) -> SearchModel:
     hub.require_extra(purpose)
     name = model or DEFAULT_MODEL
-    folder, is_local = hub.folder_of(name, "search_model")
+    folder, repository = hub.folder_of(name, "search_model")
     try:
         is_fit = {"text_config", "vision_config"} <= json.loads(
             (folder / "config.json").read_bytes()
@@ -36,17 +36,17 @@ def prepare(model: str | None, purpose: str) -> SearchModel:
         is_fit = False
     if not is_fit:
         raise UsageError(f"search_model {name} is not a model of pictures and text, like SigLIP")
-    if not is_local:
-        hub.fetch_first(name, "preprocessor_config.json", option="search_model")
+    if repository:
+        repository.fetch("preprocessor_config.json")
         if not (folder / "model.safetensors").exists():  # so that a later run needs no network
             for file_name in _TOKENIZER:
                 with suppress(DpaError):  # each family has some of these
-                    hub.fetch_first(name, file_name)
-        hub.fetch_first(name, "model.safetensors", option="search_model")
+                    repository.fetch(file_name)
+        repository.fetch("model.safetensors")
     if not (weights := sorted(folder.glob("*.safetensors"))):
         raise UsageError(f"search_model {name} has no .safetensors file")
     samples = map(_sample, weights)  # hashing them whole would take a second of every search
-    return SearchModel(str(folder) if is_local else name, str(folder), digest(*samples)[:16])
+    return SearchModel(name if repository else str(folder), str(folder), digest(*samples)[:16])
 
 
 @lru_cache(maxsize=1)

@@ -1,13 +1,13 @@
 """Where torch models run, and in what precision. Importing this needs the objects extra."""
 
-import os
-
 import torch
+
+from dpa.detectors.devices import gpu_among
 
 
 def choose_device() -> torch.device:
-    if torch.cuda.is_available():  # an executor's workers spread over its GPUs
-        return torch.device("cuda", os.getpid() % torch.cuda.device_count())
+    if torch.cuda.is_available():
+        return torch.device("cuda", gpu_among(torch.cuda.device_count()))
     return torch.device("cpu")
 
 

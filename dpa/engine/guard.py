@@ -41,7 +41,8 @@ class Guard:
     """
 
     def __init__(self, threads: int = 1, warm_up: Callable[[], None] | None = None) -> None:
-        self._threads, self._warm_up = threads, warm_up
+        self.variables = dict.fromkeys(_THREAD_VARIABLES, str(threads))  # for the next child
+        self._warm_up = warm_up
         self._child: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -54,7 +55,7 @@ class Guard:
                 stdin=subprocess.PIPE,  # closes when this process dies, which ends the child
                 stdout=2,  # a detector's prints must not mix with data
                 pass_fds=[theirs.fileno()],
-                env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(self._threads)),
+                env=os.environ | self.variables,
             )
         self._pipe = Connection(ours.detach())
         self._pipe.send(self._warm_up)
@@ -70,9 +71,10 @@ class Guard:
         function: Callable[..., Result],
         arguments: Sequence[object],
         stall_timeout_s: float,
+        on_share: Callable[[float], None] = lambda share: None,
         retries: int = 1,
     ) -> Result | Failure:
-        """The result of a module-level function, or a Failure."""
+        """The result of a module-level function, or a Failure. `on_share` hears how far it is."""
         self.start()
         child, doing, timeout_s = self._child, heartbeat.LOADING, _PATIENCE_S[heartbeat.LOADING]
         assert child is not None
@@ -82,14 +84,15 @@ class Guard:
                 finished, message = self._pipe.recv()
                 if finished:
                     return message
-                doing = message
+                doing, share = message
+                on_share(share)
                 timeout_s = max(stall_timeout_s, _PATIENCE_S.get(doing, 0))
             problem = f"hung: no progress for {timeout_s:g} s (stall_timeout_s)"
         except (EOFError, OSError):
             code = child.wait()
             if code in (-signal.SIGKILL, -signal.SIGTERM) and retries and self._child is child:
                 self.stop()  # ended from outside, so the job may not be to blame
-                return self.run(function, arguments, stall_timeout_s, retries - 1)
+                return self.run(function, arguments, stall_timeout_s, on_share, retries - 1)
             problem = f"crashed ({signal.strsignal(-code) if code < 0 else f'exit status {code}'})"
         self.stop()
         return Failure(
@@ -109,13 +112,14 @@ def serve() -> None:
         if warm_up := pipe.recv():
             with suppress(Exception):  # a job will meet the same error, and report it
                 warm_up()
-        heartbeat.listen(lambda doing: pipe.send((False, doing)))
+        heartbeat.listen(lambda *news: pipe.send((False, news)))
         while True:
             pipe.send((True, attempt(_call, pipe.recv_bytes())))
 
 
 def _call(request: bytes) -> object:
     function, arguments = pickle.loads(request)
+    heartbeat.begin(0, 1)
     with heartbeat.doing(heartbeat.DECODER):
         return function(*arguments)
 
@@ -125,14 +129,16 @@ def attempt(function: Callable[..., Result], *arguments: object) -> Result | Fai
     try:
         return function(*arguments)
     except Exception as error:
-        if os.environ.get("DPA_DEBUG"):
-            traceback.print_exception(error)
-        cause = error.__cause__ or error
-        if isinstance(cause, OSError) and cause.errno in _EXHAUSTED:
-            return Failure(valid_text(str(cause)), Blame.MACHINE)
-        if isinstance(error, DpaError):
-            blame = next(
-                (b for b, kind in ERRORS.items() if isinstance(error, kind)), Blame.PROGRAM
-            )
-            return Failure(valid_text(str(error)), blame)
-        return Failure(valid_text(f"a fault in dpa: unexpected {type(error).__name__}: {error}"))
+        return failure_of(error)
+
+
+def failure_of(error: Exception) -> Failure:
+    if os.environ.get("DPA_DEBUG"):
+        traceback.print_exception(error)
+    cause = error.__cause__ or error
+    if isinstance(cause, OSError) and cause.errno in _EXHAUSTED:
+        return Failure(valid_text(str(cause)), Blame.MACHINE)
+    if isinstance(error, DpaError):
+        blame = next((b for b, kind in ERRORS.items() if isinstance(error, kind)), Blame.PROGRAM)
+        return Failure(valid_text(str(error)), blame)
+    return Failure(valid_text(f"a fault in dpa: unexpected {type(error).__name__}: {error}"))

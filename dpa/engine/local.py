@@ -1,10 +1,12 @@
 """The engine that keeps a wave's pieces in a list, for one machine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from threading import Lock
 from typing import Self
 
 from dpa.engine.guard import attempt
-from dpa.engine.stage import OnDone, Output, Stage, census_of, run_group
+from dpa.engine.stage import Call, OnDone, Output, Stage, census_of, run_group
 from dpa.engine.workers import Workers
 from dpa.pieces import Piece, Receipt
 from dpa.question import Question
@@ -39,16 +41,25 @@ class ListedPieces:
     def _run(self, stage: Stage[Output], question: Question, on_done: OnDone) -> list[Output]:
         groups = stage.by.groups(filter(stage.takes, self.pieces))
 
-        def run(group: list[Piece]) -> list[Output]:
-            return run_group(
-                stage, question, group, self._workers.call if self._workers else attempt
-            )
+        shares, counting = [0.0] * len(groups), Lock()
 
-        ending: Iterable[tuple[int, list[Output]]] = enumerate(map(run, groups))
-        if self._workers:
-            ending = self._workers.side_by_side(run, groups)
-        results = {}
-        for number, rows in ending:
-            results[number] = rows
-            on_done(1 / len(groups))
+        def reach(number: int, share: float) -> None:
+            with counting:
+                if share > shares[number]:
+                    on_done((share - shares[number]) / len(groups))
+                    shares[number] = share
+
+        def run(number: int) -> list[Output]:
+            call: Call = attempt
+            if self._workers:
+                call = partial(self._workers.call, on_share=partial(reach, number))
+            rows = run_group(stage, question, groups[number], call)
+            reach(number, 1)
+            return rows
+
+        numbers = range(len(groups))
+        workers = self._workers
+        results = dict(
+            workers.side_by_side(run, numbers) if workers else enumerate(map(run, numbers))
+        )
         return [row for number in sorted(results) for row in results[number]]

@@ -7,6 +7,7 @@ from functools import partial
 from queue import LifoQueue
 from typing import Self, TypeVar
 
+from dpa.detectors.devices import WORKER
 from dpa.engine.guard import Guard, Result
 from dpa.engine.kernel_cache import make_room_for_kernels
 from dpa.errors import Failure
@@ -24,7 +25,8 @@ class Workers:
         make_room_for_kernels()
         self.guards, self._stall_timeout_s = guards, stall_timeout_s
         self._idle: LifoQueue[Guard] = LifoQueue()  # a small job keeps to the warm process
-        for guard in reversed(guards):
+        for number, guard in reversed(list(enumerate(guards))):
+            guard.variables.setdefault(WORKER, str(number))
             self._idle.put(guard)
         self._threads = ThreadPoolExecutor(len(guards))
         self._is_closed = False
@@ -38,13 +40,18 @@ class Workers:
         for guard in self.guards:
             guard.stop()
 
-    def call(self, function: Callable[..., Result], *arguments: object) -> Result | Failure:
+    def call(
+        self,
+        function: Callable[..., Result],
+        *arguments: object,
+        on_share: Callable[[float], None] = lambda share: None,
+    ) -> Result | Failure:
         """Run a module-level function in the next idle process."""
         guard = self._idle.get()
         try:
             if self._is_closed:
                 raise CancelledError
-            return guard.run(function, arguments, self._stall_timeout_s)
+            return guard.run(function, arguments, self._stall_timeout_s, on_share)
         finally:
             self._idle.put(guard)
 

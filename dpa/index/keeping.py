@@ -101,6 +101,7 @@ def _in_parts(piece: Piece, parts: int) -> list[Piece]:
 def _described(question: Question, piece: Piece, name: str, index: Index) -> Piece:
     header = index.facts.header
     piece = replace(piece, index=name, duration_s=header.duration_s, parts=max(piece.parts, 1))
+    piece = piece.lasting(header.duration_s) if piece.parts == 1 else piece
     camera = question.settings.camera(piece.camera)
     if piece.recorded_s is None and (start := from_metadata(header.creation_time, camera)):
         piece = replace(piece, recorded_s=start.timestamp(), time_source="metadata")

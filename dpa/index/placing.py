@@ -13,9 +13,10 @@ def place(question: Question, pieces: list[Piece]) -> list[Piece]:
     for _, video in groupby(sorted(pieces, key=lambda p: (p.uri, p.part)), lambda p: p.uri):
         parts, offset_s = list(video), 0.0
         failure = next((part.failure for part in parts if part.failure), None)
+        video_s = sum(part.duration_s for part in parts)
         for part in parts:
             part = replace(part, offset_s=offset_s, is_placed=True)
-            placed.append(part.failing(failure) if failure else part)
+            placed.append(part.failing(failure) if failure else part.lasting(video_s))
             offset_s += part.duration_s
     placed.sort(key=lambda piece: piece.order)
     due = [piece for piece in placed if piece.is_for_memory and not piece.failure]

@@ -59,7 +59,8 @@ def survey(question: Question, piece: Piece, reader: RangeReader) -> Surveyed:
         found, _ = outages(scene, [])
     stored_scene = scene_to_bytes(scene)
     scene_id = digest(stored_scene.hex())
-    sample = sample_content(piece.size, lambda start, stop: reader.read_at(start, stop - start))
+    skip = len(reader.header)
+    sample = sample_content(piece.size, lambda low, high: reader.read_at(skip + low, high - low))
     # By name, not by place, so that a copy of the archive elsewhere gives the same rows.
     name = f"{piece.camera}/{piece.uri.rpartition('/')[2]}/{piece.span.start if piece.span else 0}"
     facts = Facts.model_construct(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import partial
 from itertools import groupby
+from zoneinfo import ZoneInfo
 
 from dpa import heartbeat
 from dpa.ask.evidence import Evidence
@@ -13,6 +14,7 @@ from dpa.question import Question
 from dpa.resolve.video import Rows, failed_rows, video_rows
 from dpa.results.filing import file_attempts
 from dpa.results.folder import ResultsFolder, read_ahead
+from dpa.results.schema import Row
 
 
 def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
@@ -33,14 +35,14 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
             heartbeat.beat()
             failure = next((part.failure for part in parts if part.failure), None)
             own = (
-                failed_rows(question, parts[0], failure)
-                if failure
-                else video_rows(question, evidence)
+                failed_rows(question, parts, failure) if failure else video_rows(question, evidence)
             )
             for table, new in own.items():
                 rows[table] += new
             video = own["videos"][0]
             _count(totals, own)
+            totals["undated"] += not (failure or video["recorded_at"]) and parts[0].is_pending
+            totals["clock_in_doubt"] += _may_be_local(question, video) and parts[0].is_pending
             coverage += [_coverage(own)] if parts[0].is_pending else []
             if video["status"] != "ok":
                 is_ours = failure is not None and failure.blame == Blame.PROGRAM
@@ -64,6 +66,15 @@ def publish(question: Question, pieces: list[Piece]) -> list[Receipt]:
 def _evidence(question: Question, parts: list[Piece]) -> list[Evidence]:
     is_sound = not any(part.failure for part in parts)
     return [Evidence(question, part) for part in parts] if is_sound else []
+
+
+def _may_be_local(question: Question, video: Row) -> bool:
+    """A camera that knows no zone stores its wall clock, and the container calls that UTC."""
+    if video["time_source"] != "metadata":
+        return False
+    camera = question.settings.camera(video["camera"])
+    is_apart = video["recorded_at"].astimezone(ZoneInfo(camera.timezone)).utcoffset()
+    return bool(is_apart) and not camera.metadata_clock
 
 
 def _coverage(rows: Rows) -> Coverage:
@@ -92,4 +103,4 @@ def _count(totals: dict[str, float], rows: Rows) -> None:
     for table in ("tracks", "crossings", "visits"):
         totals[table] += sum(not row.get("continues") for row in rows.get(table, ()))
     totals["thinly_tracked"] += video.get("tracking") == "incomplete"
-    totals["looks"] += video["detector_calls"]
+    totals["looks"] += video["detector_calls"] * (video["status"] != "failed")

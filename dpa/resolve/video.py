@@ -67,18 +67,17 @@ def video_rows(question: Question, parts: Sequence[Evidence]) -> Rows:
     return rows
 
 
-def failed_rows(question: Question, piece: Piece, failure: Failure) -> Rows:
+def failed_rows(question: Question, parts: Sequence[Piece], failure: Failure) -> Rows:
     outcome = {
         "status": "failed",
         "error": failure.reason,
         "will_retry": failure.blame != Blame.VIDEO,
     }
-    nothing = {"covered_s": 0.0, **dict.fromkeys(_SHARED_COSTS, 0)}
-    return {
-        "videos": [
-            _video_row(question, piece, find) | outcome | nothing for find in question.settings.find
-        ]
-    }
+    costs, rows = added(*(part.costs for part in parts)), []
+    for number, find in enumerate(question.settings.find):
+        spent = {name: 0 if number else int(costs.get(name, 0)) for name in _SHARED_COSTS}
+        rows.append(_video_row(question, parts[0], find) | outcome | spent | {"covered_s": 0.0})
+    return {"videos": rows}
 
 
 def _video_row(question: Question, piece: Piece, find: str) -> Row:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from dpa.archive.names import identity_of
 from dpa.errors import StorageError, UsageError
-from dpa.identity import digest, identity_of
+from dpa.identity import digest
 from dpa.results import compact, layout, parquet
 from dpa.results.attempts import Attempt
 from dpa.results.folder import ResultsFolder, in_threads

@@ -2,21 +2,24 @@
 
 import difflib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from dpa.archive.discover import discover
+from dpa.archive.discover import Discovery, discover
 from dpa.archive.period import Period
 from dpa.archive.recording import Recording
 from dpa.detectors import search_models
 from dpa.detectors.catalog import prepare_detector
 from dpa.engine.kernel_cache import make_room_for_kernels
+from dpa.identity import digest
 from dpa.planners.fitted import fitted_models
 from dpa.question import Question
 from dpa.results.attempts import Attempt, Standing
 from dpa.results.folder import ResultsFolder
+from dpa.run.correcting import corrected, former_cameras, opened_folders
 from dpa.run.history import History
+from dpa.run.names import read_inferred
 from dpa.run.pending import CHANGED, NEW, Change, Comparison
 from dpa.run.recognising import Recogniser
 from dpa.run.runbook import RunBook
@@ -41,7 +44,9 @@ class Backlog:
         self.sources, self.period = [absolute(source) for source in sources], period
         self._folders = tuple(f"{source.rstrip('/')}/" for source in self.sources)
         self.folder, fitted = ResultsFolder(out, settings.s3), fitted_models(settings)
-        self.discovery = discover(sources, self.folder.uri, settings, period)
+        self.inferred = read_inferred(self.folder)
+        self.discovery = self._discover(settings)
+        settings = self.discovery.settings
         listed = {each.entry.uri: each for each in self.discovery.recordings}
         detector = prepare_detector(settings, listed)
         embedding = (
@@ -59,7 +64,13 @@ class Backlog:
         self.unfinished = self.book.unfinished()
 
         history, recogniser = History(self.folder), Recogniser(self.folder, settings)
-        self.known = history.of(listed)
+        self.known = history.of([*listed, *self.discovery.not_footage])
+        # Rows that are of no footage, each with the footage that must have a result first.
+        self.strays = [
+            (shown, original)
+            for uri, original in self.discovery.not_footage.items()
+            for shown, _ in self.known.pop(uri, ())
+        ] + [(shown, None) for shown, _ in opened_folders(history, listed, self._folders)]
         stored = (e for e in history.manifest.listings if e.last_uri.startswith(self._folders))
         earlier = {each.camera for each in stored if each.videos > each.markers}
         new = [each for uri, each in listed.items() if not self._has_result(uri)]
@@ -75,6 +86,7 @@ class Backlog:
         self.comparison = Comparison(
             self.question, self.unfinished.scan_id if self.unfinished else ""
         )
+        self.corrections = {} if redo else self._correct(listed)
         self.pending: dict[Recording, Change] = {}
         self.standing: list[Attempt] = []  # the last of each video that is not scanned again
         for uri, recording in listed.items():
@@ -90,9 +102,9 @@ class Backlog:
             self.question = replace(self.question, settings=settings)
         # Cameras that these sources have had, and of which they now list nothing.
         renamed = {shown.camera for own in self.known.values() for shown, _ in own}
-        self.absent = sorted(
-            filter(period.has_camera, earlier - renamed - set(self.discovery.newest))
-        )
+        renamed |= {video.camera for video in (*self.corrections, *dict(self.strays))}
+        missing = filter(period.has_camera, earlier - renamed - set(self.discovery.newest))
+        self.absent = sorted(filter(history.has_camera, missing))
         self.warnings = [*self.discovery.warnings, *_stray_thresholds(settings)]
         cameras = map(settings.camera, {each.camera for each in listed.values()})
         if not settings.tracks and any(camera.lines or camera.zones for camera in cameras):
@@ -128,6 +140,30 @@ class Backlog:
         arrived = any(change.reason in (NEW, CHANGED) for change in self.pending.values())
         silent = last_seen.silent(self.question.settings.silent_after_h, arrived)
         return {name: end for name, end in silent.items() if self.period.has_camera(name)}
+
+    def _discover(self, settings: Settings) -> Discovery:
+        """Twice, on the night that a camera with a table of its own gets another name."""
+        found = discover(self.sources, self.folder.uri, settings, self.period, self.inferred)
+        if not (unmatched := settings.cameras.keys() - found.newest.keys()):
+            return found
+        listed = {each.entry.uri: each for each in found.recordings}
+        former = former_cameras(History(self.folder), listed, unmatched)
+        if not (
+            former := {new: former[new] for new in former.keys() - found.settings.cameras.keys()}
+        ):
+            return found
+        self.inferred.formerly |= {digest(new): digest(old) for new, old in former.items()}
+        return discover(self.sources, self.folder.uri, settings, self.period, self.inferred)
+
+    def _correct(self, listed: Mapping[str, Recording]) -> dict[Attempt, Attempt]:
+        """From here on, results of release 1.0 count as what they will have become."""
+        corrections = {}
+        for uri, standings in self.known.items():
+            for place, (shown, last) in enumerate(standings):
+                is_plain = not shown.question and shown == last and uri not in self.moves
+                if is_plain and (new := corrected(self.comparison, listed[uri], shown)):
+                    corrections[shown], standings[place] = new, Standing(new, new)
+        return corrections
 
     def _would_lose_tracks(self) -> bool:
         stored = (shown for each in self.pending for shown, _ in self.known.get(each.entry.uri, ()))

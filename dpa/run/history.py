@@ -1,10 +1,10 @@
 """Looking videos up in the results, opening only the dates that can hold them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from dpa.archive.names import read_name
+from dpa.archive.names import path_time, read_name
+from dpa.archive.pattern import PathPattern
 from dpa.archive.recording import Recording
 from dpa.errors import StorageError
 from dpa.results.attempts import Attempt, Standing
@@ -29,7 +29,7 @@ class History:
         return by_uri(standing for standing in found if standing.shown.uri in wanted)
 
     def namesakes(
-        self, recordings: Sequence[Recording], pattern: re.Pattern[str] | None
+        self, recordings: Sequence[Recording], pattern: PathPattern | None
     ) -> Iterator[tuple[Recording, Standing]]:
         """Stored videos elsewhere with a recording's camera, file name and time in the path."""
         named, names = defaultdict(list), defaultdict(list)
@@ -56,11 +56,20 @@ class History:
 
         for standing in self.standings(may_hold):
             video = standing.shown
-            time = video.path_time if video.question else read_name(video.uri, pattern).path_time
+            time = (
+                video.path_time
+                if video.question
+                else path_time(read_name(video.uri, pattern).stamp)
+            )
             key = video.camera, video.uri.rpartition("/")[2], time and round(time.timestamp())
             yield from (
                 (each, standing) for each in named.get(key, ()) if each.entry.uri != video.uri
             )
+
+    def has_camera(self, name: str) -> bool:
+        """Whether a video still stands under a name. Listings outlast a renaming."""
+        found = self.standings(lambda each: each.camera == name and each.videos > each.markers)
+        return any(video.camera == name and not video.uri.endswith("/") for video, _ in found)
 
     def newest(self, is_wanted: Callable[[Listing], bool]) -> Iterator[Attempt]:
         """The videos of some cameras on each one's last date."""

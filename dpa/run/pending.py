@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from dpa.archive.recording import Recording
 from dpa.identity import digest
 from dpa.planners.choices import cheap_feature_for
-from dpa.question import Question, Step, covers
+from dpa.question import CLOCK, Question, Step, covers
 from dpa.results.attempts import Attempt, Standing
 
 NEW, CHANGED, MOVED, REDO = "new", "changed", "moved", "redo"
 SETTINGS_CHANGED, FAILED_BEFORE = "settings changed", "failed before"
+CORRECTED = "corrected"  # its camera or time is read differently, though no setting says so
 
-_CLOCK = ("timezone", "clock_offset_s", "path_pattern")
+_NAMING = (*CLOCK, "path_pattern")
+_UNSET = digest(None)[:10]  # for a result from before a setting existed
 
 
 class Change(NamedTuple):
@@ -71,6 +74,15 @@ class Comparison:
             _stored(video.question)[n] == terms[n] for n in names
         )
 
+    def is_only_misnamed(self, recording: Recording, video: Attempt) -> bool:
+        """Whether a result of release 1.0 would stand, but for its camera or time."""
+        is_sought = video.find in self._question.settings.find and video.has_result
+        if video.question or not is_sought or video.content_version != recording.entry.version:
+            return False
+        from_path = video.recorded_at if video.path_time else None
+        then = self.hash_of_1_0(recording._replace(recorded_at=from_path), video.camera)
+        return video.settings_hash == then != self.hash_of_1_0(recording)
+
     def _new(self, recording: Recording, find: str, standings: Sequence[Standing]) -> Change:
         """Another class's scan may have left an index."""
         terms = self._terms(recording.camera, find)
@@ -95,33 +107,38 @@ class Comparison:
             return Change(REDO, Step.INDEX)
         if last.question is None:
             needs_index = self._question.settings.tracks or self._question.settings.searchable
-            if needs_index or last.settings_hash != self._hash_of_1_0(recording):
+            if needs_index or last.settings_hash != self.hash_of_1_0(recording):
                 return Change(SETTINGS_CHANGED, Step.INDEX)
         else:
             steps = dict(self._differences(last.question, recording.camera, last.find))
-            clock = {name: steps.pop(name) for name in _CLOCK if name in steps}
-            if _is_retimed(recording, last, bool(clock)) or recording.camera != last.camera:
-                steps |= clock or {"path_pattern": Step.RESOLVE}
-            if steps:
-                step = min(steps.values()) if last.has_result else Step.INDEX
-                return Change(SETTINGS_CHANGED, step, tuple(sorted(steps.keys() - {"sampling"})))
+            naming = {name: steps.pop(name) for name in _NAMING if name in steps}
+            is_renamed = recording.camera != last.camera
+            is_misnamed = is_renamed or _is_retimed(recording, last, bool(naming))
+            steps |= naming if is_misnamed else {}
+            if steps or is_misnamed:
+                step = min(steps.values(), default=Step.RESOLVE) if last.has_result else Step.INDEX
+                names = tuple(sorted(steps.keys() - {"sampling"}))
+                return Change(SETTINGS_CHANGED if steps else CORRECTED, step, names)
         return Change(FAILED_BEFORE, Step.INDEX) if last.will_retry else None
 
     def _compare_terms(self, stored: str, camera: str, find: str) -> dict[str, Step]:
         old, new = _stored(stored), self._terms(camera, find)
         facts = self._question.facts(camera, find)
         steps = {name: step for name, (step, _) in facts.items()} | {"sampling": Step.INDEX}
-        differing = {name: step for name, step in steps.items() if old.get(name) != new[name]}
+        differing = {
+            name: step for name, step in steps.items() if old.get(name, _UNSET) != new[name]
+        }
         if "tracks" in differing:  # which says it all
             differing = {n: step for n, step in differing.items() if n not in ("lines", "zones")}
         return differing | ({} if covers(old["budget"], new["budget"]) else {"budget": Step.ASK})
 
-    def _hash_of_1_0(self, recording: Recording) -> str:
+    def hash_of_1_0(self, recording: Recording, called: str | None = None) -> str:
         """Release 1.0 stored one hash of all the settings. Its results stand while that matches."""
-        view, spending, clock = self._view_of_1_0(recording.camera)
-        return digest(view, spending, recording.recorded_at or clock)
+        view, spending, clock = self._view_of_1_0(recording.camera, called or recording.camera)
+        ending = ["end"] * (recording.is_end and not called)
+        return digest(view, spending, recording.recorded_at or clock, *ending)
 
-    def _digests_of_1_0(self, camera: str) -> tuple[str, str, str]:
+    def _digests_of_1_0(self, camera: str, called: str) -> tuple[str, str, str]:
         settings = self._question.settings
         evidence = digest(
             self._question.detector.fingerprint,
@@ -138,7 +155,13 @@ class Comparison:
         view = {
             n: getattr(own, n) for n in ("include", "exclude", "min_size", "max_size", "threshold")
         }
-        return digest(camera, evidence, view), spending, digest((own.timezone, own.clock_offset_s))
+        clock = own.timezone, own.clock_offset_s, *["local"] * (own.metadata_clock == "local")
+        return digest(called, evidence, view), spending, digest(clock)
+
+
+def start_of(recording: Recording, stored: Attempt) -> datetime | None:
+    length = timedelta(seconds=(stored.duration_s or 0) * recording.is_end)
+    return recording.recorded_at and recording.recorded_at - length
 
 
 @lru_cache(maxsize=1024)
@@ -148,8 +171,8 @@ def _stored(question: str) -> dict[str, str | None]:
 
 def _is_retimed(recording: Recording, last: Attempt, clock_differs: bool) -> bool:
     """A clock setting counts only for videos whose time it may move."""
-    if recording.recorded_at and last.recorded_at:
-        return abs((recording.recorded_at - last.recorded_at).total_seconds()) >= 0.001
+    if (start := start_of(recording, last)) and last.recorded_at:
+        return abs((start - last.recorded_at).total_seconds()) >= 0.002
     if last.time_source == "metadata":
         return clock_differs
     return bool(recording.recorded_at or last.recorded_at)

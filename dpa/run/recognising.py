@@ -1,6 +1,5 @@
 """Files that look new and are not: moved videos, second copies, and forgotten ones."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -9,9 +8,11 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dpa.archive.names import identity_of
+from dpa.archive.pattern import path_pattern
 from dpa.archive.recording import Recording
 from dpa.errors import StorageError
-from dpa.identity import digest, identity_of, sample_content
+from dpa.identity import digest, sample_content
 from dpa.results import layout, parquet
 from dpa.results.attempts import Attempt
 from dpa.results.filing import in_batch, marker, stored_rows
@@ -36,7 +37,7 @@ class Recogniser:
 
     def __init__(self, folder: ResultsFolder, settings: Settings) -> None:
         self._folder, self._s3 = folder, settings.s3
-        self._pattern = re.compile(settings.path_pattern) if settings.path_pattern else None
+        self._pattern = path_pattern(settings.path_pattern)
         self.bytes_read = 0
 
     def forgotten(self, new: Sequence[Recording]) -> set[str]:

@@ -28,7 +28,9 @@ from dpa.results.schema import COLUMNS
 from dpa.results.text import counted
 from dpa.results.waiting import revise
 from dpa.run.backlog import Backlog
+from dpa.run.correcting import commit_corrections, retire
 from dpa.run.history import History
+from dpa.run.names import keep_inferred
 from dpa.run.pending import FAILED_BEFORE
 from dpa.run.recognising import commit_moves
 from dpa.run.runbook import PlannedWave, Report, Run
@@ -82,6 +84,9 @@ class Scan:
         """With nothing pending, no engine is opened."""
         backlog, engine_name = self._backlog, None
         self._folder.prepare()
+        keep_inferred(self._folder, backlog.inferred)
+        if backlog.corrections:
+            commit_corrections(self._folder, backlog.corrections)
         if backlog.moves:
             commit_moves(self._folder, backlog.moves.values())
         self._mark_waiting(backlog.pending)
@@ -98,8 +103,18 @@ class Scan:
         }
         if backlog.pending:
             self._mark_waiting(())
+        found["retired"] = self._retire_strays(run)
         totals = self._close(run, added(backlog.costs, found), engine_name)
         return Outcome(run.scan_id, totals, run.troubled(), resumed, run.coverage())
+
+    def _retire_strays(self, run: Run) -> int:
+        """A second copy keeps its rows until its original has been read in full."""
+        sound = {video.uri for video in self._backlog.standing if video.status == "ok"}
+        sound |= self._pending.keys() - {video.uri for video in run.troubled()}
+        strays = [video for video, needed in self._backlog.strays if not needed or needed in sound]
+        if strays:
+            retire(self._folder, strays)
+        return len({video.uri for video in strays})
 
     def _mark_waiting(self, recordings: Iterable[Recording]) -> None:
         """What a killed run left outside this one's period stays marked."""

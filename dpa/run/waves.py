@@ -81,6 +81,7 @@ def piece_of(recording: Recording, standings: Sequence[Standing] = ()) -> Piece:
         recording.recorded_at.timestamp() if recording.recorded_at else None,
         recording.time_source,
         recording.path_time.timestamp() if recording.path_time else None,
+        recording.recorded_at.timestamp() if recording.recorded_at and recording.is_end else None,
         video_id=next((a.video_id for a in attempts), None) or digest(entry.uri, entry.version),
         content=next(same, None) or digest(entry.version)[:10],
         filed=[Filed(shown.find, shown.dt, shown.has_result) for shown, _ in standings],

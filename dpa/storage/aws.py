@@ -1,5 +1,6 @@
 """AWS clients, and their failures in words that hold no credential."""
 
+import os
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,6 +10,17 @@ from botocore.config import Config
 
 from dpa.errors import StorageError, UsageError
 
+THROTTLED = (
+    *("SlowDown", "Throttling", "ThrottlingException", "ThrottledException", "RequestThrottled"),
+    *("RequestThrottledException", "TooManyRequestsException", "RequestLimitExceeded"),
+    "BandwidthLimitExceeded",
+)
+_EXPIRED = ("ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired")
+_NO_CREDENTIALS = (
+    exceptions.NoCredentialsError,
+    exceptions.CredentialRetrievalError,
+    exceptions.MetadataRetrievalError,
+)
 _REASONS = {
     "NoSuchBucket": "the bucket does not exist",
     "NoSuchKey": "it no longer exists",
@@ -17,14 +29,16 @@ _REASONS = {
     "InvalidObjectState": "it is archived; restore it first",
     "InvalidAccessKeyId": "the access key is not known to the server",
     "SignatureDoesNotMatch": "the secret key is wrong",
-    "ExpiredToken": "the credentials have expired",
+    **dict.fromkeys(_EXPIRED, "the credentials have expired"),
     "RequestTimeTooSkewed": "this machine's clock is wrong",
-    "SlowDown": "the server is throttling requests",
+    **dict.fromkeys(THROTTLED, "the server is throttling requests"),
 }
 
 
 def client(service: str, region: str | None, endpoint_url: str | None = None, **config: Any) -> Any:
     """A client with credentials from boto3's usual chain."""
+    # Several runtimes set only this variable, which botocore does not read.
+    region = region or os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION") or None
     try:
         made = boto3.Session().client(
             service, region_name=region, endpoint_url=endpoint_url, config=Config(**config)
@@ -53,6 +67,13 @@ def code_of(error: Exception) -> str:
     if isinstance(error, exceptions.ClientError):
         return str(error.response.get("Error", {}).get("Code", ""))
     return ""
+
+
+def needs_credentials(error: Exception) -> bool:
+    """Whether a new client may do better: each looks its credentials up only once."""
+    # The answer to a HEAD has no body, so an expired token is a bare 400 there.
+    is_expired = code_of(error) in (*_EXPIRED, "400")
+    return is_expired or isinstance(error, _NO_CREDENTIALS)
 
 
 def explain(error: Exception) -> str:

@@ -23,7 +23,7 @@ class LocalStore:
         found = _inspect(uri)
         return found if isinstance(found, Entry) else None
 
-    def list(self, folder: str) -> Iterator[Entry]:
+    def list(self, folder: str, deep: bool = True) -> Iterator[Entry]:
         seen: set[tuple[int, int]] = set()
         # Links wait for the real folders, so that adding one does not rename any file.
         folders, links = [folder], list[str]()
@@ -44,7 +44,7 @@ class LocalStore:
                 found = _inspect(child.path)
                 if isinstance(found, Entry):
                     yield found
-                elif found is not None:
+                elif found is not None and deep:
                     (links if child.is_symlink() else folders).append(child.path)
 
     def read(self, uri: str) -> bytes | None:

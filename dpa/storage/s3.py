@@ -1,11 +1,15 @@
 """Objects on S3 and on compatible servers."""
 
+import hashlib
 import os
 import random
 import time
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import urllib3
@@ -18,6 +22,7 @@ from dpa.storage.store import Entry
 
 _ATTEMPTS = 12  # with a fifth of requests failing, one call in 200 million gives up
 _ATTEMPTS_UNREACHABLE = 6  # a wrong endpoint should be reported soon
+_ATTEMPTS_WITHOUT_CREDENTIALS = 3
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.05, 5.0
 _CONNECTIONS = 32
 _ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
@@ -41,10 +46,14 @@ class S3Store:
 
     def __init__(self, settings: S3Settings) -> None:
         self._payer = {"RequestPayer": "requester"} if settings.requester_pays else {}
-        self._client = aws.client(
+        self._settings, self._renewing = settings, Lock()
+        self._client = self._connect()
+
+    def _connect(self) -> Any:
+        return aws.client(
             "s3",
-            settings.region,
-            settings.endpoint_url,
+            self._settings.region,
+            self._settings.endpoint_url,
             # botocore never retries a body that is cut short, so _request does all the retrying.
             retries={"mode": "standard", "total_max_attempts": 1},
             max_pool_connections=_CONNECTIONS,
@@ -72,12 +81,13 @@ class S3Store:
         modified = head["LastModified"].timestamp()
         return Entry(uri, head["ContentLength"], head["ETag"].strip('"'), modified, problem)
 
-    def list(self, folder: str) -> Iterator[Entry]:
+    def list(self, folder: str, deep: bool = True) -> Iterator[Entry]:
         bucket, key = _split(folder)
         request = {
             "Bucket": bucket,
             "Prefix": f"{key.removesuffix('/')}/" if key else "",
             "OptionalObjectAttributes": ["RestoreStatus"],
+            **({} if deep else {"Delimiter": "/"}),
         }
         while True:
             page = self._request("list_objects_v2", "list", folder, **request)
@@ -130,7 +140,9 @@ class S3Store:
 
     def write(self, uri: str, data: bytes) -> None:
         bucket, key = _split(uri)
-        self._request("put_object", "write", uri, Bucket=bucket, Key=key, Body=data)
+        # Object Lock wants a checksum, and this is the one that every compatible server takes.
+        md5 = b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        self._request("put_object", "write", uri, Bucket=bucket, Key=key, Body=data, ContentMD5=md5)
 
     def delete(self, uris: Iterable[str]) -> None:
         # One by one: the batch call needs a checksum that some compatible servers reject.
@@ -146,17 +158,25 @@ class S3Store:
         """One call with its body read in full, retried for as long as the cause may pass."""
         attempt = 0
         while True:
-            attempt += 1
+            attempt, client = attempt + 1, self._client
             try:
-                answer = getattr(self._client, operation)(**arguments, **self._payer)
+                answer = getattr(client, operation)(**arguments, **self._payer)
                 if "Body" in answer:
                     answer["Body"] = answer["Body"].read()
                 return answer
             except _FAILURES as error:
+                if aws.needs_credentials(error):
+                    self._renew(client)
                 if attempt >= _attempts_for(error):
                     message = f"cannot {action} {uri}: {aws.explain(error)}"
                     raise _RequestError(message, aws.status_of(error), aws.code_of(error)) from None
             time.sleep(random.uniform(0, min(_LONGEST_PAUSE_S, _FIRST_PAUSE_S * 2**attempt)))
+
+    def _renew(self, failed: Any) -> None:
+        """Once for all the threads that it failed in."""
+        with self._renewing, suppress(StorageError):  # the next try finds out if this fails again
+            if self._client is failed:
+                self._client = self._connect()
 
 
 @cache
@@ -171,10 +191,14 @@ os.register_at_fork(after_in_child=s3_store.cache_clear)  # connections cannot b
 def _attempts_for(error: Exception) -> int:
     if isinstance(error, exceptions.ConnectionError):
         return _ATTEMPTS_UNREACHABLE
+    if aws.needs_credentials(error):
+        return _ATTEMPTS_WITHOUT_CREDENTIALS
     passing = (
         isinstance(error, _BROKEN_TRANSFER)
         or aws.status_of(error) in (408, 429, 500, 502, 503, 504)
-        or aws.code_of(error) in ("RequestTimeout", "IncompleteBody", "OperationAborted")
+        or aws.code_of(error)
+        in ("RequestTimeout", "IncompleteBody", "OperationAborted", "BadDigest")
+        or aws.code_of(error) in aws.THROTTLED
     )
     return _ATTEMPTS if passing else 1
 

@@ -25,8 +25,8 @@ class Store(Protocol):
     def stat(self, uri: str) -> Entry | None:
         """The file at exactly this URI, if there is one."""
 
-    def list(self, folder: str) -> Iterator[Entry]:
-        """Every file below a folder, at any depth; nothing if the folder does not exist."""
+    def list(self, folder: str, deep: bool = True) -> Iterator[Entry]:
+        """Every file in a folder, or below it if `deep`; nothing if the folder does not exist."""
 
     def read(self, uri: str) -> bytes | None:
         """A whole file, or None if it does not exist."""
@@ -50,6 +50,7 @@ def absolute(uri: str | os.PathLike[str]) -> str:
     text = os.fspath(uri)
     if not text:
         raise UsageError("a path is empty; is a shell variable unset?")
+    text = re.sub(r"(?i)^file:(?=/(?!/))", "file://", text)  # as Spark and Hadoop print it
     if url := re.fullmatch(r"([a-z][a-z0-9+.-]*)://(([^/]*).*)", text, re.IGNORECASE | re.DOTALL):
         # Messages leave the URL out, as it may hold a password.
         scheme, rest, host = url[1].lower(), url[2], url[3]

@@ -13,7 +13,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from dpa.errors import VideoError
-from dpa.video.fragments import bridge_holes
+from dpa.video.fragments import bridge_holes, join_header
 from dpa.video.limits import MAX_PIXELS
 from dpa.video.reader import RangeReader
 
@@ -40,6 +40,7 @@ def open_container(
     reader: RangeReader, known_format: str | None = None
 ) -> Iterator[InputContainer]:
     """Open by content, never by name. With a known format, skip learning about the streams."""
+    join_header(reader)
     options = _SAFE | ({"analyzeduration": "1", "fpsprobesize": "0"} if known_format else {})
     if reader.read_at(8, 4) == b"AVI ":
         # AVI counts frames for a clock, so past a hole only its index knows the time.

@@ -1,13 +1,30 @@
-"""Getting past a hole in a fragmented MP4, where FFmpeg would stop reading."""
+"""Fragmented MP4, where FFmpeg would stop reading: a hole, or a header in another file."""
 
 import re
 import struct
 
+from dpa.errors import StorageError
 from dpa.video.reader import RangeReader
 
 _FRAGMENT = re.compile(rb"moof\0\0\0\x10mfhd.{12}traf", re.DOTALL)
 _HEAD = 32
 _SEARCH = 1 << 20
+
+
+def join_header(reader: RangeReader) -> None:
+    """A fragment plays only after its folder's init.mp4. Any other file is left as it is."""
+    if reader.read_at(4, 4) not in (b"moof", b"styp", b"sidx"):
+        return
+    folder, _, name = reader.entry.uri.rpartition("/")
+    stream = re.sub(r"[-_.]?\d*\.\w+$", "", name)  # DASH has a header for each
+    stems = "init", f"init-{stream.removeprefix('chunk-')}", f"{stream}_init", f"{stream}-init"
+    for uri in (f"{folder}/{stem}.{suffix}" for stem in stems for suffix in ("mp4", "m4s")):
+        if header := reader.store.read(uri):
+            if header[4:8] != b"ftyp":
+                raise StorageError(f"it is a fragment, and its header {uri} is damaged")
+            reader.prepend(header)
+            return
+    raise StorageError("it is a fragment, which cannot be played without an init.mp4 beside it")
 
 
 def bridge_holes(reader: RangeReader) -> None:

@@ -38,6 +38,7 @@ class Header(NamedTuple):
     duration_s: float
     first_byte: int  # where the indexed part of the file starts
     creation_time: str | None
+    is_fragment: bool = False  # its positions count a header from another file
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dpa.errors import VideoError
 from dpa.video import container as containers
+from dpa.video.fragments import join_header
 from dpa.video.index import PacketIndex, checksum
 from dpa.video.reader import RangeReader
 
@@ -22,6 +23,8 @@ class PacketSource:
 
     def __init__(self, reader: RangeReader, index: PacketIndex) -> None:
         self._reader, self._index = reader, index
+        if index.header.is_fragment:
+            join_header(reader)
         self._sizes, self._checksums = index.packets["size"], index.packets["checksum"]
         self._positions = np.maximum.accumulate(index.packets["position"]).clip(0)
         self._offset = _PAYLOAD_OFFSETS.get(index.header.format)

@@ -42,7 +42,9 @@ class RangeReader:
         self.entry = entry
         self.bytes_read = 0
         self.overlay: dict[int, bytes] = {}  # what FFmpeg reads in place of broken bytes
-        self._store = store
+        self.store = store
+        self.header = b""  # from another file; positions and `entry.size` count it
+        self._file = entry
         self._position = 0
         self._streamed = self._missed = range(0)
         self._pages: dict[int, _Request] = {}
@@ -56,6 +58,10 @@ class RangeReader:
     def empty_cache(self) -> None:
         self._pages.clear()
         self._requests.clear()
+
+    def prepend(self, header: bytes) -> None:
+        self.header, self.entry = header, self._file._replace(size=len(header) + self._file.size)
+        self.empty_cache()
 
     def stream(self, start: int, stop: int) -> None:
         """Announce that these bytes will be read in order, so that reads run ahead within them."""
@@ -141,8 +147,12 @@ class RangeReader:
                 if self._pages.get(page) is oldest:
                     del self._pages[page]
         start, stop = pages.start * _PAGE, min(pages.stop * _PAGE, self.entry.size)
-        fetch = partial(self._store.read_range, self.entry, start, stop)
+        fetch = partial(self._read_range, start, stop)
         data = _connections().submit(fetch).result if is_s3(self.entry.uri) else cache(fetch)
         self.bytes_read += stop - start
         self._requests.append(_Request(pages, data))
         self._pages.update(dict.fromkeys(pages, self._requests[-1]))
+
+    def _read_range(self, start: int, stop: int) -> bytes:
+        ends = (max(position - len(self.header), 0) for position in (start, stop))
+        return self.header[start:stop] + self.store.read_range(self._file, *ends)

@@ -11,6 +11,10 @@ from av.video.reformatter import VideoReformatter
 
 from dpa.video.decoder import Display
 
+# FFmpeg's scaler refuses YCgCo, constant luminance and the later matrices. On a camera they are
+# a slip for BT.601 (5) or a near miss of BT.2020 (9).
+_NEAREST_MATRIX = {3: 5, 8: 5, **dict.fromkeys(range(10, 256), 9)}
+
 
 class Scaler:
     """Makes upright RGB pictures of one size, even if the stream changes size on the way."""
@@ -28,6 +32,7 @@ class Scaler:
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         if frame.format.name in ("yuv420p", "yuvj420p") and frame.height > self._size[1]:
             frame = self._shrunk(frame)
+        frame.colorspace = _NEAREST_MATRIX.get(frame.colorspace, frame.colorspace)
         small = self._reformatter.reformat(
             frame, *self._size, "rgb24", interpolation="AREA", threads=1
         )

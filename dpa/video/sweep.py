@@ -11,6 +11,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from dpa import heartbeat
 from dpa.errors import VideoError
 from dpa.video import container as containers
 from dpa.video import limits
@@ -19,6 +20,7 @@ from dpa.video.index import PACKET, Header, PacketIndex
 from dpa.video.reader import RangeReader
 from dpa.video.runs import Demuxer, Run
 
+_SWEEP_SHARE = 0.7  # of the time that indexing takes
 _GAP_TOLERANCE = 1.02  # 60 frames at 29.97 a second count as 2 s
 _FEWEST_PICTURES = 5
 _FALSE_ALARMS = 3
@@ -65,6 +67,10 @@ def sweep(
     if whole:
         reader.stream(span.start, span.stop)
     with containers.open_container(reader) as container:
+        if added := len(reader.header):
+            span = range(
+                span.start and span.start + added, min(span.stop + added, reader.entry.size)
+            )
         reader.stream(span.start, span.stop)
         try:
             return _Sweep(container, span, reader, gap_s, on_picture).run(longest_s)
@@ -83,6 +89,7 @@ class _Sweep:
         on_picture: OnPicture | None,
     ) -> None:
         self._container, self._span, self._file_size = container, span, reader.entry.size
+        self._has_header = bool(reader.header)
         self._stream = stream = containers.video_stream(container)
         limits.check_picture_size(stream.cctx.width, stream.cctx.height)
         if not stream.cctx.width and not containers.is_stream(container):
@@ -114,10 +121,11 @@ class _Sweep:
 
     def run(self, longest_s: float) -> Swept:
         skimmed: Run | None = None
-        after_damage = False
+        after_damage, size = False, max(len(self._span), 1)
         for run, following in pairwise(chain(self._demuxer, [None])):
             assert run is not None
             self._record(run)
+            heartbeat.reach(_SWEEP_SHARE * (self._demuxer.last_byte - self._span.start) / size)
             if self._recorded_s > _ESTIMATE_AFTER_S and longest_s < math.inf:
                 self._check_length(longest_s)
                 longest_s = math.inf
@@ -279,7 +287,9 @@ class _Sweep:
             self._display or Display(max(self._codec.width, 1), max(self._codec.height, 1), 0),
             self._duration_s(origin_s, times_s),
             self._span.start,
-            self._container.metadata.get("creation_time"),
+            # A fragment's header was made when the recorder started.
+            None if self._has_header else self._container.metadata.get("creation_time"),
+            self._has_header,
         )
         index = PacketIndex(header, packets)
         index.taint(self._decoder.errors + self._zeroed)

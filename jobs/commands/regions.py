@@ -1,6 +1,5 @@
 """`dpa regions`: a picture for choosing and checking a camera's regions."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +22,8 @@ def regions(
     """Draw a camera's picture with its regions, lines, zones and a coordinate grid."""
     import numpy as np
 
-    from dpa.archive.names import read_name
+    from dpa.archive.discover import discover
+    from dpa.archive.period import Period
     from dpa.results.text import counted
     from dpa.review.pictures import encoded
     from dpa.review.region_picture import LONGEST_SIDE, draw_regions
@@ -53,7 +53,7 @@ def regions(
     except VideoError as error:
         raise VideoError(f"{video}: {error}") from None
 
-    name = read_name(video, re.compile(settings.path_pattern) if settings.path_pattern else None)
+    [name] = discover([video], None, settings, Period()).recordings
     camera = settings.camera(name.camera)
     store_for(out, settings.s3).write(out, encoded(draw_regions(picture, camera), suffix))
     if settings.cameras and name.camera not in settings.cameras:

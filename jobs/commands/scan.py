@@ -68,7 +68,7 @@ def scan(
     ] = False,
 ) -> None:
     """Find events in videos. A second run pays only for what is new or changed."""
-    from dpa.udfs.session import is_submitted
+    from dpa.udfs.session import is_in_cluster_mode, is_submitted, spark_session
 
     from dpa.engine.guard import Guard
     from dpa.engine.kernel_cache import make_room_for_kernels
@@ -80,6 +80,8 @@ def scan(
         if not dry_run and engine != "spark" and not is_submitted():
             make_room_for_kernels()
             worker.start()  # its imports are half of a short scan, so they run beside ours
+        # YARN ends a driver that lists for 100 s without Spark, or that never starts it.
+        spark = stack.enter_context(spark_session(1)) if is_in_cluster_mode() else None
 
         from dpa.udfs.choice import open_engine
 
@@ -111,7 +113,11 @@ def scan(
         if dry_run:
             return
         with summary.progress_bar(len(backlog.pending)) as on_progress:
-            outcome = Scan(backlog, on_progress).run(partial(open_engine, started=worker))
+            outcome = Scan(backlog, on_progress).run(
+                partial(
+                    open_engine, spark=None if settings.engine == "local" else spark, started=worker
+                )
+            )
     summary.show_outcome(backlog, outcome, out, config)
     if outcome.troubled:
         raise typer.Exit(3)

@@ -43,7 +43,7 @@ def bucket(monkeypatch):
         def stat(self, uri):
             return None
 
-        def list(self, folder):
+        def list(self, folder, deep=True):
             entries = (Entry(f"s3://b/{key}", 1, "v", 0.0, why) for key, why in keys.items())
             return (entry for entry in entries if entry.uri.startswith(f"{folder.rstrip('/')}/"))
 

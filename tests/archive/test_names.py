@@ -1,9 +1,10 @@
-import re
 from datetime import datetime, timedelta
 
 import pytest
 
 from dpa.archive.names import read_name
+from dpa.archive.pattern import PathPattern
+from dpa.errors import UsageError
 
 EIGHT = "2026-12-01T08:00:00"
 LAYOUTS = [
@@ -58,6 +59,39 @@ LAYOUTS = [
     ("backup/2027-01-05/gate/2026-12-01/080000.mp4", "gate", EIGHT),
     ("site/01/20261201T080000Z.mp4", "01", f"{EIGHT}Z"),
     ("门口/20261201T080000Z.MKV", "门口", f"{EIGHT}Z"),
+    ("gate/2026-12-01T08_00_00+00_00.mp4", "gate", f"{EIGHT}Z"),
+    ("gate/2026-12-01T08_00_00-05_00.mp4", "gate", f"{EIGHT}-05:00"),
+    ("gate/2026-12-01T08-00-00+05-30.mp4", "gate", f"{EIGHT}+05:30"),
+    ("gate/2026-12-01T08:00:00+01.mp4", "gate", f"{EIGHT}+01:00"),
+    ("a/Gate (1a2b) - 2026-12-01 - 08.00.00-0700.mp4", "Gate (1a2b)", f"{EIGHT}-07:00"),
+    ("gate/2026-12-01 08.00.00 GMT-7.mp4", "gate", f"{EIGHT}-07:00"),
+    ("gate/2026-12-01 8.00.00 p.m. PST.mp4", "gate", "2026-12-01T20:00-08:00"),
+    ("gate/2026-12-01 08.00.00 CST.mp4", "gate", EIGHT),
+    ("gate/2026-12-01T08:00:00-08:30:00.mp4", "gate", EIGHT),
+    ("gate/2026-12-1_8-00-00.mp4", "gate", EIGHT),
+    ("gate/2026Y12M01D08H00M00S.mp4", "gate", EIGHT),
+    ("gate/2026年12月01日08时00分00秒.mp4", "gate", EIGHT),
+    ("gate/record/2026Y12M01D08H/05M46S14.mp4", "gate", "2026-12-01T08:05:46"),
+    ("a/Gate 01-Dec-2026 08.00.00.mp4", "Gate", EIGHT),
+    ("a/Gate December 1, 2026 at 8.00 AM.mp4", "Gate", EIGHT),
+    ("a/Gate_2026-Sep-03_080000.mp4", "Gate", "2026-09-03T08:00"),
+    ("a/Gate - 11-23-2026, 12.15.40am.mp4", "Gate", "2026-11-23T00:15:40"),
+    ("gate/23.11.2026_081015.mp4", "gate", "2026-11-23T08:10:15"),
+    ("gate/23112026_080000.mp4", "gate", "2026-11-23T08:00"),
+    ("gate/01-01-2026 08.00.00.mp4", "gate", "2026-01-01T08:00"),
+    ("gate/23-11-2026/08-00-00.mp4", "gate", "2026-11-23T08:00"),
+    ("gate/26-12-01_08-00-00.mp4", "gate", EIGHT),
+    ("gate/261201/261201_080000_080014.mp4", "gate", EIGHT),
+    ("gate/261201/080000.mp4", "gate", EIGHT),
+    ("gate/26-12/26-12-15/08-00-00_001.mp4", "gate", "2026-12-15T08:00Z"),
+    ("gate/0-103-20261201080000.mkv", "gate", EIGHT),
+    ("usb/NVR_ch1_sub_20261201080000_20261201081000.dav", "NVR_ch1", EIGHT),
+    ("site/101/20261201T080000Z.mp4", "101", f"{EIGHT}Z"),
+    ("events/2/2026-12-01/412/412-video.mp4", "2", None),
+    ("ridge/DCIM/101EK113/IMAG0001.MP4", "ridge", None),
+    ("ridge/100MEDIA/IMAG0001.MP4", "ridge", None),
+    ("gate/23-11-26_08-00-00.mp4", "gate", None),
+    ("gate/000123_000456.mp4", "gate", None),
     ("nvr/ch01_00000000123000000.mp4", "ch01", None),
     ("gate/clip.mp4", "gate", None),
     ("gate/out000123.mp4", "gate", None),
@@ -73,10 +107,9 @@ LAYOUTS = [
 @pytest.mark.parametrize(("path", "camera", "time"), LAYOUTS)
 def test_common_recorders_names(root, path, camera, time):
     name = read_name(f"{root}/{path}")
-    assert name.camera == camera
+    assert name.usual_camera == camera
     found = name.stamp and name.stamp.start.isoformat()
     assert found == (time and datetime.fromisoformat(time).isoformat())
-    assert name.time_source == (time and "path")
 
 
 @pytest.mark.parametrize(
@@ -92,11 +125,11 @@ def test_a_name_may_give_the_end_too(path, minutes):
 
 
 def test_a_pattern_reads_day_first_names():
-    pattern = re.compile(
+    pattern = PathPattern(
         r"(?P<camera>\w+) (?P<day>\d\d)-(?P<month>\d\d)-(?P<year>\d\d) (?P<hour>\d\d)h"
     )
     name = read_name("/a/yard 01-02-26 08h.mp4", pattern)
-    assert (name.camera, name.time_source) == ("yard", "pattern")
+    assert (name.usual_camera, name.time_source) == ("yard", "pattern")
     assert name.stamp.start == datetime(2026, 2, 1, 8)
     impossible = read_name("/a/yard 01-13-26 08h.mp4", pattern)
     assert impossible.stamp is None
@@ -104,5 +137,11 @@ def test_a_pattern_reads_day_first_names():
 
 
 def test_what_a_pattern_leaves_out_comes_from_the_name():
-    name = read_name("/a/depot/ch01_20261201080000.mp4", re.compile(r"/a/(?P<site>[^/]+)/"))
-    assert (name.camera, name.time_source) == ("depot-ch01", "path")
+    name = read_name("/a/depot/ch01_20261201080000.mp4", PathPattern(r"/a/(?P<site>[^/]+)/"))
+    assert (name.usual_camera, name.time_source) == ("depot-ch01", "path")
+
+
+def test_a_pattern_that_backtracks_is_stopped_and_named(monkeypatch):
+    monkeypatch.setattr("dpa.archive.pattern._PATIENCE_S", 0.05)
+    with pytest.raises(UsageError, match="path_pattern takes too long on /aaa"):
+        read_name(f"/{'a' * 60}!b.mp4", PathPattern(r"(?P<camera>(a|aa)+)+b"))

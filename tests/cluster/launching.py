@@ -84,7 +84,7 @@ class Site(ExitStack):
             return re.sub("|".join(places), lambda found: str(places[found[0]]), text)
 
         (folder / "environment").symlink_to(self.environment)
-        for name in ("scan.py", "environment.tar.gz"):
+        for name in ("scan.py", "environment.tar.gz", "submit.sh"):
             (folder / name).symlink_to(ROOT / "dist" / name)
         added = (self.properties(folder) | dict(properties)).items()
         text = example("spark.properties") + "".join(f"{name} {value}\n" for name, value in added)

@@ -1,0 +1,168 @@
+"""What a folder's names say together: which text is a camera, and the order of their dates."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from dpa.archive.names import USUALLY_CAMERA, Name, Where, is_shared, path_time
+from dpa.archive.stamps import Stamp
+from dpa.identity import digest
+
+_AT_ONCE_S = 2.0
+_FEWEST_COUNTED = 3  # values that make a counter
+_MOST_NAMED = 16  # cameras that one folder's names are taken to tell apart, without more evidence
+
+
+class Verdict(BaseModel):
+    """Whether some text of a folder's names is a camera."""
+
+    is_camera: bool
+    is_firm: bool = False  # more files do not change it
+    first: str | None = None  # a value that was once alone, and whose camera keeps its plain name
+
+
+class Inferred(BaseModel):
+    """It is kept in OUT, so that names hold. Paths and names are in it only as digests."""
+
+    verdicts: dict[str, Verdict] = {}
+    date_orders: dict[str, str] = {}
+    formerly: dict[str, str] = {}  # for a renamed camera, the one whose settings it has
+
+
+class _Sighting(NamedTuple):
+    start_s: float | None
+    end_s: float | None
+    text: str
+
+
+class Siblings:
+    """It adds what it finds to `inferred`."""
+
+    def __init__(self, names: Sequence[Name], inferred: Inferred) -> None:
+        self._names, self._inferred = names, inferred
+        self.stamps = self._stamps()
+        self.unsettled: dict[str, list[str]] = {}  # by folder, words that may be cameras
+        self._homes_of: dict[str, set[str]] = defaultdict(set)
+        alike = defaultdict(list)
+        for number, name in enumerate(names):
+            alike[name.home, name.place, name.label, name.site].append(number)
+        groups = defaultdict(list)
+        for (home, place, label, _), numbers in alike.items():
+            groups[home, place, label.name].append(numbers)
+            for where, text in label.parts:
+                if where is Where.WORDS:
+                    self._homes_of[text].add(home)
+        self.cameras = [""] * len(names)
+        for key, group in groups.items():
+            self._divide(key, group, [])
+
+    def _stamps(self) -> list[Stamp | None]:
+        """A date that could be either takes the order that its folder's other dates have."""
+        possible: dict[str, set[str]] = {}
+        for name in self._names:
+            if name.stamps and "" not in name.stamps:
+                possible.setdefault(name.home, set(name.stamps)).intersection_update(name.stamps)
+        orders, stored = {}, self._inferred.date_orders
+        for home, own in possible.items():
+            if len(own) == 1:
+                stored[digest(home)] = min(own)
+            orders[home] = stored.get(digest(home), "") if own else ""
+        return [name.stamp or name.stamps.get(orders.get(name.home, "")) for name in self._names]
+
+    def _divide(self, key: tuple[str, ...], group: list[list[int]], counts: list[bool]) -> None:
+        """Judge the next part of some labels. Each list has the numbers of files labelled alike."""
+        by_place: dict[Where, dict[str, list[list[int]]]] = defaultdict(lambda: defaultdict(list))
+        for numbers in group:
+            name = self._names[numbers[0]]
+            if len(counts) < len(name.label.parts):
+                where, text = name.label.parts[len(counts)]
+                by_place[where][text].append(numbers)
+                continue
+            camera = name.camera(counts)
+            for number in numbers:
+                self.cameras[number] = camera
+        for where, by_text in by_place.items():
+            verdict = self._judged((*key, where.name), where, by_text)
+            plain = []
+            for text, own in by_text.items():
+                if verdict.is_camera and not (verdict.first and verdict.first == digest(text)):
+                    self._divide((*key, text), own, [*counts, True])
+                else:
+                    plain += own
+            self._divide((*key, ""), plain, [*counts, False])
+
+    def _judged(
+        self, key: tuple[str, ...], where: Where, by_text: dict[str, list[list[int]]]
+    ) -> Verdict:
+        (home, place, name, *_), verdicts = key, self._inferred.verdicts
+        is_bare = where == Where.WORDS and is_shared(place) and not any(key[2:-1])
+        usual = Verdict(is_camera=is_bare or where in USUALLY_CAMERA)
+        if len(by_text) == 1 and not usual.is_camera:
+            usual.first = digest(min(by_text))
+        verdict = verdicts.get(digest(key), usual)
+        if len(by_text) > 1 and not verdict.is_firm:
+            seen = sorted(self._sightings(by_text), key=lambda own: (own.start_s or 0, own.text))
+            found = None
+            if _are_simultaneous(seen):
+                found = True, True
+            elif where == Where.WORDS and not name:
+                found = self._of_words(seen, is_bare)
+            elif where not in (Where.WORDS, Where.AFTER):
+                found = _of_numbers(seen, where)
+            if found:
+                verdict = Verdict(is_camera=found[0], is_firm=found[1], first=verdict.first)
+            elif where == Where.WORDS and not (name or verdict.is_camera):
+                self.unsettled[home] = sorted(by_text)
+        if verdict.first or verdict != usual or digest(key) in verdicts:
+            verdicts[digest(key)] = verdict
+        return verdict
+
+    def _sightings(self, by_text: dict[str, list[list[int]]]) -> Iterator[_Sighting]:
+        for text, own in by_text.items():
+            for number in (number for numbers in own for number in numbers):
+                stamp = self.stamps[number] or next(iter(self._names[number].stamps.values()), None)
+                if not (stamp and (start := path_time(stamp))):
+                    yield _Sighting(None, None, text)
+                    continue
+                length_s = stamp.length.total_seconds() if stamp.length else 0
+                yield _Sighting(start_s := start.timestamp(), start_s + length_s, text)
+
+    def _of_words(self, seen: list[_Sighting], is_bare: bool) -> tuple[bool, bool] | None:
+        """Cameras come back. So do kinds of event, but those are in other folders too."""
+        words = {own.text for own in seen}
+        if 3 * len(words) > 2 * len(seen):
+            return (False, False) if len(words) > _MOST_NAMED else None
+        is_everywhere = 2 * sum(len(self._homes_of[word]) > 1 for word in words) >= len(words)
+        return None if is_everywhere and not is_bare else (True, True)
+
+
+def _are_simultaneous(seen: list[_Sighting]) -> bool:
+    """One camera does not record two things at once, and these do so half of the time."""
+    together = set[int]()
+    for number, (a, b) in enumerate(pairwise(seen)):
+        if a.text != b.text and a.start_s and a.end_s and b.start_s:
+            is_within = b.start_s <= max(a.start_s + _AT_ONCE_S, a.end_s - 2 * _AT_ONCE_S)
+            together.update((number, number + 1) * is_within)
+    # A burst of short clips would have a new number for each.
+    values = len({own.text for own in seen})
+    return 2 * len(together) >= len(seen) and (values <= _MOST_NAMED or 2 * values <= len(seen))
+
+
+def _of_numbers(seen: list[_Sighting], where: Where) -> tuple[bool, bool] | None:
+    """A counter is new each time, or rises until it starts again. A camera comes back."""
+    counts = Counter(own.text for own in seen)
+    values = [(len(own.text), own.text) for own in seen]
+    steps = [b > a for a, b in pairwise(values) if a != b]
+    is_rising = 4 * sum(steps) >= 3 * len(steps)
+    # Cameras that take turns rise too, but the last has as many files as the first.
+    is_restarted = is_rising and 2 * counts[max(values)[1]] <= max(counts.values())
+    is_new = 10 * len(counts) > 9 * len(seen) and (is_rising or not max(values)[1].isdigit())
+    is_many = len(counts) >= (_MOST_NAMED / 2 if where == Where.FOLDER else _FEWEST_COUNTED)
+    if is_many and (is_new or (is_restarted and where != Where.FOLDER)):
+        return False, len(counts) > 4 * _MOST_NAMED
+    if len(counts) > 4 * _MOST_NAMED and 10 * len(counts) > 9 * len(seen):
+        return False, False
+    return (True, False) if 3 * len(counts) <= 2 * len(seen) else None
