@@ -7,6 +7,11 @@ from dpa.settings import CameraSettings
 
 # Muxers write 1904 or 1970 for "unknown", and so does a camera whose clock was never set.
 _PLAUSIBLE_YEARS = range(1990, 2100)
+_LONGEST_REPEAT = timedelta(hours=3)
+
+
+def as_utc(wall: datetime) -> datetime:
+    return datetime.combine(wall, wall.time(), UTC)  # in a third of the time of `replace`
 
 
 def readings(wall: datetime, zone: tzinfo) -> list[datetime]:
@@ -14,15 +19,21 @@ def readings(wall: datetime, zone: tzinfo) -> list[datetime]:
 
     A time in spring's skipped hour comes from a clock that has not moved on yet.
     """
-    first, second = (wall.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+    first = as_utc(wall) - ((offset := zone.utcoffset(wall)) or timedelta())
+    if zone.utcoffset(wall + _LONGEST_REPEAT) == offset:  # as on all but two nights a year
+        return [first]
+    second = wall.replace(tzinfo=zone, fold=1).astimezone(UTC)
     return [first, second] if first < second else [first]
 
 
 def true_times(stamp: datetime, camera: CameraSettings) -> list[datetime]:
     """The instants that a camera's stamp may name. Its zone applies where the stamp has none."""
-    instants = [stamp] if stamp.tzinfo else readings(stamp, ZoneInfo(camera.timezone))
-    correction = timedelta(seconds=camera.clock_offset_s)
-    return [instant.astimezone(UTC) + correction for instant in instants]
+    instants = (
+        [stamp.astimezone(UTC)] if stamp.tzinfo else readings(stamp, ZoneInfo(camera.timezone))
+    )
+    if not camera.clock_offset_s:
+        return instants
+    return [instant + timedelta(seconds=camera.clock_offset_s) for instant in instants]
 
 
 def from_metadata(tag: str | None, camera: CameraSettings) -> datetime | None:

@@ -1,7 +1,9 @@
 """List an archive's videos with their cameras and times."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from dpa.settings import Settings
 from dpa.storage.store import absolute
 from dpa.video.limits import MAX_DURATION_S
 
+_MANY_OBJECTS = 100_000
 _LONGEST_VIDEO = timedelta(seconds=MAX_DURATION_S)
 _UNKNOWN_TIME_LAST = datetime.max.replace(tzinfo=UTC)
 
@@ -28,6 +31,22 @@ class Discovery(NamedTuple):
     not_footage: dict[str, str | None]
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A long listing makes many objects and no garbage: collecting is a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            gc.freeze()  # these two pass them to the oldest generation unexamined
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def discover(
     sources: Sequence[str],
     out: str | None,
@@ -40,18 +59,21 @@ def discover(
     naming = Naming(entries, set(map(absolute, sources)), settings, inferred or Inferred())
     newest: dict[str, datetime] = {}
     series: dict[tuple[str, str], list[Named]] = defaultdict(list)
-    recordings = []
-    for video in sorted(naming.videos, key=lambda video: _order(video.recording)):
-        entry, camera, recorded_at = video.recording[:3]
-        if entry.uri.endswith("/"):  # an unreadable folder may hold any camera
-            recordings.append(video.recording)
-            continue
-        seen = recorded_at or datetime.fromtimestamp(entry.modified, UTC)
+    closed = []  # an unreadable folder may hold any camera
+    for video in naming.videos:
+        if video.recording.entry.uri.endswith("/"):
+            closed.append(video.recording)
+        else:
+            series[video.recording.camera, video.home].append(video)
+    recordings = closed.copy()
+    for (camera, home), files in sorted(series.items()):
+        files.sort(key=lambda video: _order(video.recording))
+        seen = _newest(files)
         newest[camera] = max(seen, newest.get(camera, seen))
         if period.has_camera(camera):
-            series[camera, video.home].append(video)
-    for files in series.values():
-        recordings += _within(files, period)
+            recordings += _within(files, period) if period.is_timed else (own[0] for own in files)
+        else:
+            del series[camera, home]
     tables = [name for name in settings.cameras if name not in naming.heirs.values()]
     warnings = [
         *naming.warnings(),
@@ -64,7 +86,8 @@ def discover(
     }
     not_footage |= {uri: original for uri, original in naming.copies.items() if original}
     skipped += [(uri, f"a small copy of {own or 'footage'}") for uri, own in naming.copies.items()]
-    recordings.sort(key=_order)
+    if len(series) > len({camera for camera, _ in series}) or closed:
+        recordings.sort(key=_order)
     return Discovery(recordings, sorted(skipped), newest, warnings, naming.settings, not_footage)
 
 
@@ -72,11 +95,21 @@ def _order(recording: Recording) -> tuple[str, datetime, str]:
     return recording.camera, recording.recorded_at or _UNKNOWN_TIME_LAST, recording.entry.uri
 
 
+def _newest(files: list[Named]) -> datetime:
+    """They are in time order. Those of unknown time come last, and count as when written."""
+    times = []
+    for entry, _, start, *_ in (video.recording for video in reversed(files)):
+        times.append(start or datetime.fromtimestamp(entry.modified, UTC))
+        if start:
+            break
+    return max(times)
+
+
 def _within(files: list[Named], period: Period) -> Iterator[Recording]:
     """Those of one camera's files, given in time order, that may overlap the period."""
     for index, video in enumerate(files):
         start = video.recording.recorded_at
-        if not (start and period.is_timed) or period.overlaps(*_span(files, index, start)):
+        if not start or period.overlaps(*_span(files, index, start)):
             yield video.recording
 
 
@@ -116,8 +149,9 @@ def _shared_names(series: dict[tuple[str, str], list[Named]]) -> Iterator[str]:
     reach: dict[str, tuple[datetime, str]] = {}
     spans = []
     for (camera, home), files in series.items():
-        if times := [time for video in files if (time := video.recording.recorded_at)]:
-            spans.append((times[0], times[-1], camera, home))
+        if first := files[0].recording.recorded_at:
+            last = next(filter(None, (own.recording.recorded_at for own in reversed(files))))
+            spans.append((first, last, camera, home))
     clashes = {}
     for first, last, camera, home in sorted(spans):
         if camera in reach and first <= reach[camera][0]:

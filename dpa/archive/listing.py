@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from dpa.errors import UsageError
@@ -56,7 +57,12 @@ def list_videos(
 
 
 def is_video(uri: str) -> bool:
-    return bool(_VIDEO_EXTENSION.fullmatch(uri.rpartition(".")[2]))
+    return _is_video_extension(uri.rpartition(".")[2])
+
+
+@lru_cache(maxsize=256)
+def _is_video_extension(text: str) -> bool:
+    return bool(_VIDEO_EXTENSION.fullmatch(text))
 
 
 def _candidates(source: str, store: Store) -> Iterator[tuple[Entry, str]]:

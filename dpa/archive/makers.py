@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 
 class Maker(NamedTuple):
-    """Regular expressions, in any case. The first five match a whole folder or piece of a name."""
+    """Regular expressions, in any case. The first seven match a whole folder or piece of a name."""
 
     filing: str = ""  # a folder that says how a video was stored, and not where it was filmed
     shared: str = ""  # a folder for all cameras
     filler: str = ""  # text before the time that is the same for every camera
     channel: str = ""  # text before the time that is a camera, whatever its numbers do
+    series: str = ""  # likewise, if every number in the folder fits
+    event: str = ""  # a name whose `number` is an event's, and perhaps its folder's
     kind: str = ""  # a word after the time that says why or how it was recorded
     # These are searched for in the path, without its extension.
     tail: str = ""  # the end of the text before the time, which is no part of the camera
@@ -31,7 +33,7 @@ MAKERS = {
         kind=r"motion|alarm|alert|event|trigger(?:ed)?|detect(?:ed|ion)?|sound|audio|pir|md|ivs"
         r"|person|people|human|face|vehicle|car|animal|pet|package|manual|schedule[d]?|continuous"
         r"|regular|normal|timed?|timelapse|rec(?:ord(?:ing)?)?|video|clip|part\d*|seg(?:ment)?\d*"
-        r"|main|sub|stream|high|low|[lh]q|[sh]d|\d+p|[24]k|h26[45]|hevc|preview|proxy|thumb"
+        r"|main|sub|stream|high|low|[lh]q|[sh]d|h|hevc|preview|proxy|thumb"
         r"|copy|export(?:ed)?|converted|fixed|trim(?:med)?|edit(?:ed)?|to|utc|gmt|dst|[cbi]st",
         copy=r"/sub[-_]?stream/|[-_ .](?:sub|low|lq|preview|proxy|thumb)$",
     ),
@@ -53,7 +55,7 @@ MAKERS = {
     "Reolink": Maker(
         filing="mp4record",
         filler=r"rec[ms]\w\w(?:_dst)?",
-        channel=r".*[a-z].*_[0-3]\d_",
+        series=r".*_[0-3]\d",
         copy=r"/recs\w\w_(?:dst)?\d{8}_[^/]*$",
     ),
     "Tesla": Maker(filing=r"(?:sentry|saved|recent)clips", shared="teslacam"),
@@ -62,6 +64,7 @@ MAKERS = {
         ending=r"/\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d [^/]+$",
     ),
     "Xiaomi": Maker(filler=r"\d\dm\d\ds"),
+    "ZoneMinder": Maker(event=r"(?P<number>\d+)-video(?:\.\w+)?"),
 }
 
 

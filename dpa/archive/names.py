@@ -1,18 +1,20 @@
 """What a video's absolute path says of its camera and time, before its siblings have a say."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from enum import Enum
+from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from dpa.archive.clock import as_utc
 from dpa.archive.makers import any_of
 from dpa.archive.pattern import PathPattern
 from dpa.archive.stamps import Stamp, find_stamp, from_fields
 from dpa.identity import digest
 
 
-class Where(Enum):
+class Where(StrEnum):
     """The places of text that may or may not tell cameras apart."""
 
     FOLDER = "a folder that is a number"
@@ -86,9 +88,9 @@ _FILING_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _FILLER = re.compile(rf"{any_of('filler')}|0\d{{3,}}|{_DATE}", re.IGNORECASE)
-_SHARED, _KIND, _CHANNEL, _TAIL, _LENS = (
+_SHARED, _KIND, _CHANNEL, _SERIES, _EVENT, _TAIL, _LENS = (
     re.compile(any_of(field), re.IGNORECASE)
-    for field in ("shared", "kind", "channel", "tail", "lens")
+    for field in ("shared", "kind", "channel", "series", "event", "tail", "lens")
 )
 _TRAITS = re.compile(
     "|".join(f"(?P<{own}>{any_of(own)})" for own in ("preview", "copy", "utc", "ending")),
@@ -100,12 +102,16 @@ _LATER_CHANNEL = re.compile(rf"(?<![a-z\d]){_SHORT_CHANNEL}", re.IGNORECASE)
 # Not one that is part of a word or of a network address.
 _NUMBER = re.compile(rf"(?<![^-_ (])(?:{_ID}|\d+)(?![^-_ )])|(?<=[a-z])\d{{4,}}", re.IGNORECASE)
 _SERIAL = re.compile(rf"\d{{3,}}|{_ID}", re.IGNORECASE)
-_TOKEN = re.compile(
-    r"\[[^]]*\]|\(\d+\)"  # a recorder's flags, and what it adds to a name that is taken
-    rf"|(?<![^\W_])(?:(?P<id>{_ID}|(?=\D{{0,5}}\d)[\da-f]{{5,}})|\d+[pk])(?![^\W_])"
-    r"|(?P<number>\d+)|(?P<word>[^\W\d_]+(?:\d\d?(?![^\W_]))?)",
+# A recorder's flags, what it adds to a name that is taken, ids, sizes and long numbers.
+_NOISE = re.compile(
+    r"\[[^]]*\]|\(\d+\)|(?<![^\W_])(?=[a-f]{0,7}\d)"
+    r"(?:(?:(?!0\d+[a-f]\b)[\da-f]{5,}(?:(?:-[\da-f]{4}){3}-[\da-f]{12})?|\d+[pk])(?![^\W_])|\d{3,})",
     re.IGNORECASE,
 )
+_TOKEN = re.compile(r"(\d+)|([^\W\d_]+(?:\d\d?(?![^\W_]))?)")
+_DATED_LEVELS = re.compile(rf"/{_DATE}(?:/\d\d)?(?=/)")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_NO_LABEL = Label()
 _ROOTS = ("", "s3:/")
 _CACHED = 1 << 14
 
@@ -114,17 +120,22 @@ def read_name(uri: str, pattern: PathPattern | None = None) -> Name:
     """What the user's pattern does not capture comes from the general rules."""
     folder, _, file_name = uri.rpartition("/")
     stem = file_name.rpartition(".")[0] or file_name
+    if event := _EVENT.fullmatch(stem):  # whose number may look like a time
+        folder, stem = folder.removesuffix(f"/{event['number']}"), ""
     stamps, before, after, undated = find_stamp(folder, stem)
-    home, place = _read_folder(undated)
+    home, place, is_serial = _read_folder(undated)
     if stamps:
-        label = _label(before, after)
+        label = _leading(before) if before else _NO_LABEL
+        label = _with_trailing(label, after) if after else label
     else:
-        label = Label(channel[1]) if (channel := _LEADING_CHANNEL.match(stem)) else Label()
-    if place[0] in "0123456789abcdefABCDEF":
-        written = stem.removeprefix(before).removesuffix(after) if stamps else None
-        home, place, label = _past_serial(home, place, label, stem, written)
-    found = _TRAITS.search(uri, 0, len(folder) + 1 + len(stem))
-    trait = found.lastgroup if found else None
+        label = Label(channel[1]) if (channel := _LEADING_CHANNEL.match(stem)) else _NO_LABEL
+    if is_serial:
+        # One that repeats the file's date is filing. Any other may be.
+        is_date = stamps and len(place) > 5 and place in stem[len(before) : len(stem) - len(after)]
+        if is_date or not label.name:
+            label = label if is_date else Label("", ((Where.FOLDER, place), *label.parts))
+            home, place, _ = _read_folder(home.rpartition("/")[0])
+    trait = _trait(f"{folder}/{stem}".encode().translate(_ZEROS))
     if trait == "utc":
         stamps = {key: Stamp(own.start.replace(tzinfo=UTC)) for key, own in stamps.items()}
     name = Name(home, place, label, stamps, "path", trait)
@@ -139,11 +150,16 @@ def identity_of(uri: str) -> str:
 
 def path_time(stamp: Stamp | None) -> datetime | None:
     """As it is written, and taken for UTC if it has no zone."""
-    return stamp and (stamp.start if stamp.start.tzinfo else stamp.start.replace(tzinfo=UTC))
+    return stamp and (stamp.start if stamp.start.tzinfo else as_utc(stamp.start))
 
 
 def is_shared(place: str) -> bool:
     return bool(_SHARED.fullmatch(place))
+
+
+def is_series(name: str, numbers: Iterable[str]) -> bool:
+    """Whether all of these are numbers that a recorder gives its channels."""
+    return all(_SERIES.fullmatch(name.replace("\0", number)) for number in numbers)
 
 
 def _captured(name: Name, fields: dict[str, str | None]) -> Name:
@@ -156,15 +172,19 @@ def _captured(name: Name, fields: dict[str, str | None]) -> Name:
     return name._replace(stamps={}, fits_pattern=False)
 
 
-@lru_cache(maxsize=_CACHED)
-def _label(before: str, after: str) -> Label:
-    name, parts = _leading(before)
-    if not name and (channel := _LATER_CHANNEL.search(after)):
+def _with_trailing(label: Label, after: str) -> Label:
+    if not label.name and (channel := _LATER_CHANNEL.search(after)):
         return Label(channel[1])
-    tokens = [(token.lastgroup, token[0]) for token in _TOKEN.finditer(after)]
-    words = [text for kind, text in tokens if kind == "word" and not _KIND.fullmatch(text)]
-    numbers = [(Where.AFTER, text) for kind, text in tokens if kind == "number" and len(text) < 3]
-    return Label(name, (*parts, *[(Where.WORDS, "_".join(words))] * bool(words), *numbers[:2]))
+    parts = _trailing(_NOISE.sub(" ", after))
+    return Label(label.name, label.parts + parts) if parts else label
+
+
+@lru_cache(maxsize=_CACHED)
+def _trailing(text: str) -> tuple[Part, ...]:
+    tokens = _TOKEN.findall(text)
+    words = "_".join(word for _, word in tokens if word and not _KIND.fullmatch(word))
+    numbers = [(Where.AFTER, number) for number, _ in tokens if 0 < len(number) < 3]
+    return *[(Where.WORDS, words)] * bool(words), *numbers[:2]
 
 
 @lru_cache(maxsize=_CACHED)
@@ -172,7 +192,7 @@ def _leading(before: str) -> Label:
     name = _TAIL.sub("", before).lstrip("-_. ").rstrip("-_. ([@")
     if _FILLER.fullmatch(name):
         return Label()
-    if _CHANNEL.fullmatch(name) or _CHANNEL.fullmatch(before):
+    if _CHANNEL.fullmatch(name):
         return Label(name)
     numbers, shape = _NUMBER.findall(name), _NUMBER.sub("\0", name)
     if not shape.strip("\0-_ ") and all(map(str.isdigit, numbers)):
@@ -184,31 +204,21 @@ def _without_next(shape: str) -> str:
     return re.sub(r"[-_ ]*(?:\(\0\)|\0)", "", shape, count=1).lstrip("-_ ")
 
 
-def _past_serial(
-    home: str, place: str, label: Label, stem: str, written: str | None
-) -> tuple[str, str, Label]:
-    """A folder that repeats a file's number or date is filing. Any other number may be."""
-    parent = home.rpartition("/")[0]
-    if parent in _ROOTS:
-        return home, place, label
-    if written is None:
-        is_repeated = place.isdigit() and bool(re.match(rf"0*{place}[-_]video", stem))
-    else:
-        is_repeated = len(place) > 5 and place.isdigit() and place in written
-    if is_repeated:
-        return *_read_folder(parent), label
-    if _SERIAL.fullmatch(place) and not label.name:
-        return *_read_folder(parent), Label("", ((Where.FOLDER, place), *label.parts))
-    return home, place, label
+@lru_cache(maxsize=_CACHED)
+def _trait(path: bytes) -> str | None:
+    """The path's digits are all zeros, so that most files share an answer."""
+    found = _TRAITS.search(path.decode())
+    return found.lastgroup if found else None
 
 
 @lru_cache(maxsize=_CACHED)
-def _read_folder(folder: str) -> tuple[str, str]:
-    """A folder without its filing levels, and the camera that this names."""
+def _read_folder(folder: str) -> tuple[str, str, bool]:
+    """A folder without its filing levels, the camera that this names, and if that is a number."""
     lens = ""
     if device := _LENS.search(folder):
         folder, lens = folder[: device.start()], f"_{device['lens']}" if device["lens"] else ""
     while (filing := _FILING_FOLDER.search(folder)) and folder[: filing.start()] not in _ROOTS:
         folder = folder[: filing.start()]
     camera = re.sub(r"^(?:camera|cam|channel)(?:_?id)?=", "", folder.rpartition("/")[2])
-    return re.sub(rf"/{_DATE}(?:/\d\d)?(?=/)", "", folder), (camera or "camera") + lens
+    home, place = _DATED_LEVELS.sub("", folder), (camera or "camera") + lens
+    return home, place, bool(_SERIAL.fullmatch(place)) and home.rpartition("/")[0] not in _ROOTS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from dpa.archive.names import USUALLY_CAMERA, Name, Where, is_shared, path_time
+from dpa.archive.names import USUALLY_CAMERA, Name, Where, is_series, is_shared, path_time
 from dpa.archive.stamps import Stamp
 from dpa.identity import digest
 
@@ -33,8 +33,8 @@ class Inferred(BaseModel):
 
 
 class _Sighting(NamedTuple):
-    start_s: float | None
-    end_s: float | None
+    start_s: float  # both are 0 if unknown
+    end_s: float
     text: str
 
 
@@ -50,8 +50,8 @@ class Siblings:
         for number, name in enumerate(names):
             alike[name.home, name.place, name.label, name.site].append(number)
         groups = defaultdict(list)
-        for (home, place, label, _), numbers in alike.items():
-            groups[home, place, label.name].append(numbers)
+        for (home, place, label, site), numbers in alike.items():
+            groups[home, place, label.name, site or ""].append(numbers)
             for where, text in label.parts:
                 if where is Where.WORDS:
                     self._homes_of[text].add(home)
@@ -75,17 +75,18 @@ class Siblings:
     def _divide(self, key: tuple[str, ...], group: list[list[int]], counts: list[bool]) -> None:
         """Judge the next part of some labels. Each list has the numbers of files labelled alike."""
         by_place: dict[Where, dict[str, list[list[int]]]] = defaultdict(lambda: defaultdict(list))
+        camera = None  # those that end here have the same parts that count
         for numbers in group:
             name = self._names[numbers[0]]
             if len(counts) < len(name.label.parts):
                 where, text = name.label.parts[len(counts)]
                 by_place[where][text].append(numbers)
                 continue
-            camera = name.camera(counts)
+            camera = camera or name.camera(counts)
             for number in numbers:
                 self.cameras[number] = camera
         for where, by_text in by_place.items():
-            verdict = self._judged((*key, where.name), where, by_text)
+            verdict = self._judged((*key, where.name), where, by_text, sum(map(len, group)))
             plain = []
             for text, own in by_text.items():
                 if verdict.is_camera and not (verdict.first and verdict.first == digest(text)):
@@ -95,22 +96,24 @@ class Siblings:
             self._divide((*key, ""), plain, [*counts, False])
 
     def _judged(
-        self, key: tuple[str, ...], where: Where, by_text: dict[str, list[list[int]]]
+        self, key: tuple[str, ...], where: Where, by_text: dict[str, list[list[int]]], files: int
     ) -> Verdict:
         (home, place, name, *_), verdicts = key, self._inferred.verdicts
-        is_bare = where == Where.WORDS and is_shared(place) and not any(key[2:-1])
+        is_bare = where == Where.WORDS and is_shared(place) and not any((name, *key[4:-1]))
         usual = Verdict(is_camera=is_bare or where in USUALLY_CAMERA)
         if len(by_text) == 1 and not usual.is_camera:
             usual.first = digest(min(by_text))
         verdict = verdicts.get(digest(key), usual)
         if len(by_text) > 1 and not verdict.is_firm:
-            seen = sorted(self._sightings(by_text), key=lambda own: (own.start_s or 0, own.text))
+            seen = sorted(self._sightings(by_text))
             found = None
             if _are_simultaneous(seen):
                 found = True, True
+            elif 2 * len(seen) < files:  # a few names with a note, or a chance part of an id
+                found = verdict.is_camera, False
             elif where == Where.WORDS and not name:
                 found = self._of_words(seen, is_bare)
-            elif where not in (Where.WORDS, Where.AFTER):
+            elif where not in (Where.WORDS, Where.AFTER) and not is_series(name, by_text):
                 found = _of_numbers(seen, where)
             if found:
                 verdict = Verdict(is_camera=found[0], is_firm=found[1], first=verdict.first)
@@ -124,11 +127,9 @@ class Siblings:
         for text, own in by_text.items():
             for number in (number for numbers in own for number in numbers):
                 stamp = self.stamps[number] or next(iter(self._names[number].stamps.values()), None)
-                if not (stamp and (start := path_time(stamp))):
-                    yield _Sighting(None, None, text)
-                    continue
-                length_s = stamp.length.total_seconds() if stamp.length else 0
-                yield _Sighting(start_s := start.timestamp(), start_s + length_s, text)
+                start_s = start.timestamp() if (start := path_time(stamp)) else 0
+                length_s = stamp.length.total_seconds() if stamp and stamp.length else 0
+                yield _Sighting(start_s, start_s + length_s, text)
 
     def _of_words(self, seen: list[_Sighting], is_bare: bool) -> tuple[bool, bool] | None:
         """Cameras come back. So do kinds of event, but those are in other folders too."""
@@ -143,7 +144,7 @@ def _are_simultaneous(seen: list[_Sighting]) -> bool:
     """One camera does not record two things at once, and these do so half of the time."""
     together = set[int]()
     for number, (a, b) in enumerate(pairwise(seen)):
-        if a.text != b.text and a.start_s and a.end_s and b.start_s:
+        if a.text != b.text and a.start_s:
             is_within = b.start_s <= max(a.start_s + _AT_ONCE_S, a.end_s - 2 * _AT_ONCE_S)
             together.update((number, number + 1) * is_within)
     # A burst of short clips would have a new number for each.
@@ -153,16 +154,27 @@ def _are_simultaneous(seen: list[_Sighting]) -> bool:
 
 def _of_numbers(seen: list[_Sighting], where: Where) -> tuple[bool, bool] | None:
     """A counter is new each time, or rises until it starts again. A camera comes back."""
-    counts = Counter(own.text for own in seen)
     values = [(len(own.text), own.text) for own in seen]
-    steps = [b > a for a, b in pairwise(values) if a != b]
-    is_rising = 4 * sum(steps) >= 3 * len(steps)
-    # Cameras that take turns rise too, but the last has as many files as the first.
-    is_restarted = is_rising and 2 * counts[max(values)[1]] <= max(counts.values())
-    is_new = 10 * len(counts) > 9 * len(seen) and (is_rising or not max(values)[1].isdigit())
-    is_many = len(counts) >= (_MOST_NAMED / 2 if where == Where.FOLDER else _FEWEST_COUNTED)
-    if is_many and (is_new or (is_restarted and where != Where.FOLDER)):
+    counts, steps = Counter(values), [b > a for a, b in pairwise(values) if a != b]
+    ordered, is_rising = sorted(counts), 4 * sum(steps) >= 3 * len(steps)
+    is_new = 10 * len(counts) > 9 * len(seen) and (is_rising or not ordered[-1][1].isdigit())
+    # Cameras that take turns rise too, but the last have as many files as the first.
+    low, high = (
+        sum(counts[own] for own in end[: len(counts) // 2]) for end in (ordered, ordered[::-1])
+    )
+    is_restarted = is_rising and len(counts) > 4 and 3 * high <= 2 * low
+    # Several cameras' counters in one folder rise only each by itself.
+    is_mixed = (
+        len(counts) > _MOST_NAMED and len(seen) <= 4 * len(counts) and _are_met_in_order(seen)
+    )
+    fewest = _MOST_NAMED / 2 if where == Where.FOLDER else _FEWEST_COUNTED
+    if len(counts) >= fewest and (is_new or is_restarted or is_mixed):
         return False, len(counts) > 4 * _MOST_NAMED
-    if len(counts) > 4 * _MOST_NAMED and 10 * len(counts) > 9 * len(seen):
-        return False, False
     return (True, False) if 3 * len(counts) <= 2 * len(seen) else None
+
+
+def _are_met_in_order(seen: list[_Sighting]) -> bool:
+    """Whether most numbers first turn up after the next lower one."""
+    firsts = {text: place for place, text in enumerate(dict.fromkeys(own.text for own in seen))}
+    places = [firsts[text] for text in sorted(firsts, key=lambda text: (len(text), text))]
+    return 4 * sum(b > a for a, b in pairwise(places)) >= 3 * (len(places) - 1)

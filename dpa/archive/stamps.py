@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, timedelta, timezone
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 
@@ -11,13 +12,11 @@ class Stamp(NamedTuple):
     length: timedelta | None = None  # where the name also gives an end
 
 
-class Found(NamedTuple):
-    stamps: dict[str, Stamp]  # by date_order, or under "" alone if the order is plain
-    before: str  # this and the next are the text around it in the file's name
-    after: str
-    folder: str  # without a date folder that only the time below it shows to be one
+# The stamps by date_order, or under "" alone if the order is plain; the text before and after the
+# time in the file's name; and the folder, less a level that only that time shows to be a date.
+Found = tuple[dict[str, Stamp], str, str, str]
 
-
+_FIELDS = ("year", "month", "day", "hour", "minute", "second", "half", "fraction", "ms", "offset")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Hours from UTC. CST, BST and IST each name several zones, and so are left to the camera's.
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
@@ -60,8 +59,10 @@ def _compiled(*patterns: str, start: str = "") -> list[re.Pattern[str]]:
     return [re.compile(start + pattern, re.IGNORECASE) for pattern in patterns]
 
 
+(_USUAL,) = _compiled(
+    rf"(?<!\d){_DATE}{_BETWEEN}{_CLOCK}(?:[.,](?P<fraction>\d{{1,9}})|(?P<ms>\d{{3}}))?{_END}"
+)
 _IN_NAME = _compiled(
-    rf"{_DATE}{_BETWEEN}{_CLOCK}(?:[.,](?P<fraction>\d{{1,9}})|(?P<ms>\d{{3}}))?{_END}",
     rf"{_YEAR}[-_.](?P<month>\d\d?)[-_.](?P<day>\d\d?){_APART}{_LOOSE_CLOCK}{_SECONDS}{_END}",
     rf"{_DATE}{_APART}{_LOOSE_CLOCK}{_SECONDS}{_END}",
     r"(?P<epoch>1[3-9]\d{8}(?:\.\d{1,9}|(?:\d{3}){1,2})?)(?![\da-z])",
@@ -87,20 +88,26 @@ _IN_FOLDERS = _compiled(
 # Six digits may be anything, so these come last.
 _SHORT_IN_NAME = _compiled(rf"{_SHORT_YEAR}{_APART}{_CLOCK}{_END}", start=r"(?<!\d)")
 _SHORT_IN_FOLDERS = _compiled(rf"(?P<dated>(?:/\d\d-\d\d)?/{_SHORT_YEAR}){_CLOCK_IN_NAME}")
+_ALL_IN_FOLDERS = re.compile(
+    rf"/(?P<year>(?:20)?\d\d)/{_MONTH}/{_DAY}/{_HOUR}/{_MINUTE}/{_SECOND}$"
+)
 _END_STAMP = re.compile(
     rf"(?:[-_~ ]+|[-_ ]to[-_ ])(?:{_DATE}[-_t ]?)?{_CLOCK}(?!\d)", re.IGNORECASE
 )
-_HAS_DATE = re.compile(r"\d\d\D{0,12}\d\d\D{0,5}\d")
+_MONTH_FOLDER = re.compile(r"/(\d\d)-(\d\d)/")
+_HAS_DATE = re.compile(r"(?:\D*\d){8}")
 _HAS_CLOCK = re.compile(r"(?<!\d)\d\d\D?\d\d|^\d\d$")
 
 
 def find_stamp(folder: str, stem: str) -> Found:
+    if (usual := _USUAL.search(stem)) and (read := _read_usual(usual, folder, stem)):
+        return read
     for in_name, in_folders in ((_IN_NAME, _IN_FOLDERS), (_SHORT_IN_NAME, _SHORT_IN_FOLDERS)):
-        for pattern in in_name if _HAS_DATE.search(stem) else ():
+        for pattern in in_name if _HAS_DATE.match(stem) else ():
             if found := pattern.search(stem):
                 after = stem[found.end() :]
                 if stamps := _stamps(found.groupdict(), after):
-                    return Found(stamps, stem[: found.start()], after, folder)
+                    return stamps, stem[: found.start()], after, folder
         path = f"{folder}/{stem}"
         for pattern in in_folders if _HAS_CLOCK.search(stem) else ():
             if found := _innermost(pattern, path):
@@ -109,33 +116,52 @@ def find_stamp(folder: str, stem: str) -> Found:
                     before = path[len(folder) + 1 : found.start("hour")]
                     if "dated" in fields:
                         folder = folder[: found.start()] + folder[found.end("dated") :]
-                    return Found(stamps, before, after, folder)
-    return Found({}, "", "", folder)
+                    return stamps, before, after, folder
+    if deep := _ALL_IN_FOLDERS.search(folder):
+        return _stamps(deep.groupdict(), ""), "", "", folder[: deep.start()]
+    return {}, "", "", folder
 
 
 def from_fields(fields: Mapping[str, str | None]) -> datetime | None:
     """The moment that a regular expression's named groups spell, if it exists."""
-    get = fields.get
     try:
-        if epoch := get("epoch"):
+        if epoch := fields.get("epoch"):
             extra_digits = max(0, len(epoch.partition(".")[0]) - 10)  # milli- or microseconds
             return datetime.fromtimestamp(float(epoch) / 10**extra_digits, UTC)
-        year, month, hour = int(get("year") or ""), get("month") or "", int(get("hour") or "")
-        if half := get("half"):
-            hour = hour % 12 + 12 * (half in "pP")
-        fraction, offset = get("fraction") or get("ms"), get("offset")
-        return datetime(
-            year + 2000 if year < 100 else year,
-            _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month),
-            int(get("day") or ""),
-            hour,
-            int(get("minute") or 0),
-            int(get("second") or 0),
-            int(fraction[:6].ljust(6, "0")) if fraction else 0,
-            _zone(offset) if offset else None,
-        )
+        return _moment(*map(fields.get, _FIELDS))
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def _moment(*texts: str | None) -> datetime:
+    """From those of _FIELDS."""
+    year, month, day, hour, minute, second, half, fraction, ms, offset = texts
+    hours, fraction = _number(hour), fraction or ms
+    return datetime(
+        _number(year) + (2000 if len(year or "") < 3 else 0),
+        _number(month),
+        _number(day),
+        hours % 12 + 12 * (half in "pP") if half else hours,
+        _number(minute or "0"),
+        _number(second or "0"),
+        int(fraction[:6].ljust(6, "0")) if fraction else 0,
+        _zone(offset) if offset else None,
+    )
+
+
+@cache
+def _number(text: str | None) -> int:
+    return _MONTHS.index(text[:3].lower()) + 1 if text and text.isalpha() else int(text or "")
+
+
+def _read_usual(found: re.Match[str], folder: str, stem: str) -> Found | None:
+    """Most names have this form, and are read without a dictionary of its groups."""
+    try:
+        start, after = _moment(*found.group(*_FIELDS)), stem[found.end() :]
+    except ValueError:
+        return None
+    stamp = Stamp(start, _length(start, after) if after else None)
+    return {"": stamp}, stem[: found.start()], after, folder
 
 
 def _stamps(fields: dict[str, str | None], after: str) -> dict[str, Stamp]:
@@ -144,17 +170,28 @@ def _stamps(fields: dict[str, str | None], after: str) -> dict[str, Stamp]:
 
 
 def _readings(fields: dict[str, str | None]) -> Iterator[tuple[str, datetime | None]]:
-    a, b, c = fields["a"], fields["b"], fields.get("c") or fields["year"]
-    orders = {"dmy": (c, b, a), "mdy": (c, a, b)} | ({"ymd": (a, b, c)} if "c" in fields else {})
-    if month := re.match(r"/(\d\d)-(\d\d)/", fields.get("dated") or ""):
-        orders = {name: own for name, own in orders.items() if own[:2] == month.groups()} or orders
-    tomorrow = date.today() + timedelta(days=1)
-    for name, own in orders.items():
-        start = from_fields(fields | dict(zip(("year", "month", "day"), own, strict=True)))
-        if start and ("c" not in fields or _FIRST_SHORT_YEAR <= start.year <= tomorrow.year):
-            yield name, start
+    in_month = _MONTH_FOLDER.match(fields.get("dated") or "")
+    numbers = fields["a"], fields["b"], fields.get("c") or fields["year"]
+    for order, own in _dates(numbers, in_month and in_month.groups()):
+        fields["year"], fields["month"], fields["day"] = own
+        yield order, from_fields(fields)
 
 
+@lru_cache(maxsize=4096)
+def _dates(
+    numbers: tuple[str, str, str], in_month: tuple[str, ...] | None
+) -> list[tuple[str, tuple[str, str, str]]]:
+    """The year, month and day in each order that can be meant. A month's folder may tell."""
+    a, b, c = numbers
+    orders = {"dmy": (c, b, a), "mdy": (c, a, b)}
+    if len(c) == 2:
+        years = range(_FIRST_SHORT_YEAR - 2000, (date.today() + timedelta(days=1)).year - 1999)
+        orders = {n: own for n, own in (orders | {"ymd": numbers}).items() if int(own[0]) in years}
+    possible = [(name, own) for name, own in orders.items() if int(own[1]) <= 12]
+    return [each for each in possible if each[1][:2] == in_month] or possible
+
+
+@cache
 def _zone(text: str) -> timezone:
     if (hours := _ZONES.get(text.strip(" _-").upper())) is not None:
         return timezone(timedelta(hours=hours)) if hours else UTC
@@ -174,7 +211,7 @@ def _innermost(pattern: re.Pattern[str], path: str) -> re.Match[str] | None:
 
 
 def _length(start: datetime, after: str) -> timedelta | None:
-    if not (after and (found := _END_STAMP.match(after))):
+    if not (found := _END_STAMP.match(after)):
         return None
     written = {key: int(value) for key, value in found.groupdict().items() if value}
     try:

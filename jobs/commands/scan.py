@@ -68,10 +68,9 @@ def scan(
     ] = False,
 ) -> None:
     """Find events in videos. A second run pays only for what is new or changed."""
-    from dpa.udfs.session import is_in_cluster_mode, is_submitted, spark_session
-
     from dpa.engine.guard import Guard
     from dpa.engine.kernel_cache import make_room_for_kernels
+    from dpa.udfs.session import is_in_cluster_mode, is_submitted, spark_session
     from dpa.warm_up import warm_up
 
     with ExitStack() as stack:
@@ -83,12 +82,11 @@ def scan(
         # YARN ends a driver that lists for 100 s without Spark, or that never starts it.
         spark = stack.enter_context(spark_session(1)) if is_in_cluster_mode() else None
 
-        from dpa.udfs.choice import open_engine
-
         from dpa.archive.period import Period
         from dpa.run.backlog import Backlog
         from dpa.run.scan import Scan
         from dpa.settings import load_settings
+        from dpa.udfs.choice import open_engine
 
         from .. import summary
 

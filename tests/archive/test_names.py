@@ -88,6 +88,8 @@ LAYOUTS = [
     ("usb/NVR_ch1_sub_20261201080000_20261201081000.dav", "NVR_ch1", EIGHT),
     ("site/101/20261201T080000Z.mp4", "101", f"{EIGHT}Z"),
     ("events/2/2026-12-01/412/412-video.mp4", "2", None),
+    ("events/2/2026-12-01/123456/123456-video.mp4", "2", None),
+    ("events/2/26/12/01/08/00/00/412-video.mp4", "2", EIGHT),
     ("ridge/DCIM/101EK113/IMAG0001.MP4", "ridge", None),
     ("ridge/100MEDIA/IMAG0001.MP4", "ridge", None),
     ("gate/23-11-26_08-00-00.mp4", "gate", None),

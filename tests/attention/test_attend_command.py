@@ -5,10 +5,10 @@ import av
 import numpy as np
 import pytest
 import typer
-from dpa.jobs.commands.attend import attend
 from typer.testing import CliRunner
 
 from dpa.errors import StorageError, UsageError, VideoError
+from dpa.jobs.commands.attend import attend
 from tests.attention.scenes import overlap, texture, with_object, write_video
 
 STILL_FRAMES, FRAMES = 8, 30

@@ -10,6 +10,7 @@ import av
 import cv2
 import numpy as np
 import pandas as pd
+
 from dpa.udfs.session import spark_session
 
 SAMPLE_RATE = 3

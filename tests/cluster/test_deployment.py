@@ -20,7 +20,7 @@ from tests.rig.spark import Cluster
 pytestmark = pytest.mark.cluster
 
 THREAD_COUNTER = """
-import cv2, numba, sys
+import cv2, numba, os, sys
 from dpa.detectors.interface import Box
 
 class Threads:
@@ -29,6 +29,7 @@ class Threads:
         assert ("dpa-model-" in model) == (sys.argv[0] == "-c"), "a worker gets its own copy"
 
     def detect(self, frames):
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == "7"
         size = cv2.getNumThreads() / 10, numba.get_num_threads() / 10
         box = Box("person", self.score, 0, 0, *size)
         return [[box] for _ in frames]
@@ -69,7 +70,7 @@ def test_the_nightly_example_ships_the_environment_and_a_labels_file(
     assert not [read for read in proxy.reads() if read.path.endswith(".mp4")]
 
 
-def test_a_users_detector_is_shipped_and_its_threads_follow_task_cpus(
+def test_a_users_detector_is_shipped_and_gets_its_tasks_threads_and_gpu(
     site, cluster, rows, tmp_path
 ):
     code = tmp_path / "code"
@@ -78,6 +79,7 @@ def test_a_users_detector_is_shipped_and_its_threads_follow_task_cpus(
     (code / "weights.txt").write_text("0.75")
     options = "--find", "person", "--detector", "counter:Threads", "--model", code / "weights.txt"
     properties = {"spark.task.cpus": 2, "spark.executor.cores": 2}
+    properties |= {f"spark.{part}.resource.gpu.amount": 1 for part in ("executor", "task")}
     # The driver finds the module by a relative path, which means nothing on an executor.
     variables = {"PYTHONPATH": "../code"}
     site.submit(cluster, *options, properties=properties, variables=variables).wait()

@@ -57,6 +57,11 @@ def test_a_doubtful_file_is_refused_by_line(read, text, words):
         read(text)
 
 
+@pytest.mark.parametrize("total", ["Total,,1234,", ",,TOTAL:,3", "Grand Total (2 rows),1,2,"])
+def test_a_closing_total_is_no_label(read, total):
+    assert read(f"{HEADER}a.mp4,1,2,car\n\n{total}\n").spans(VIDEO, "car") == [(1, 2)]
+
+
 def test_other_encodings_are_refused(read):
     with pytest.raises(UsageError, match="UTF-8"):
         read(f"{HEADER}entrée.mp4,1,2,car", "cp1252")

@@ -62,3 +62,7 @@ class Broken:
         with Path(os.environ["TRIED"]).open("a") as file:
             print(frames[0].uri, file=file)
         raise RuntimeError("the licence server is down")
+
+
+def beat_often():
+    heartbeat._INTERVAL_S = 0

@@ -3,8 +3,6 @@
 from contextlib import contextmanager
 
 import pytest
-from dpa.udfs.engine import SparkEngine
-from dpa.udfs.session import spark_session
 
 from dpa.engine.guard import Guard
 from dpa.engine.local import LocalEngine
@@ -14,6 +12,8 @@ from dpa.errors import Blame, DpaError
 from dpa.pieces import Piece, Receipt
 from dpa.question import Question
 from dpa.settings import Settings
+from dpa.udfs.engine import SparkEngine
+from dpa.udfs.session import spark_session
 from tests.engine import hazards
 
 QUESTION = Question(Settings(stall_timeout_s=1), None, "")

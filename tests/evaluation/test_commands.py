@@ -6,12 +6,12 @@ from types import ModuleType
 import av
 import numpy as np
 import pytest
-from dpa.jobs.commands.evaluate import evaluate
-from dpa.jobs.commands.fit import fit
 
 from dpa.detectors.interface import Box
 from dpa.errors import DpaError, UsageError
 from dpa.evaluation.comparison import PLANNERS
+from dpa.jobs.commands.evaluate import evaluate
+from dpa.jobs.commands.fit import fit
 from dpa.planners.fitted import load_fitted
 from dpa.settings import Settings
 from tests.chain.scenes import presence

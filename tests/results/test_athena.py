@@ -8,6 +8,7 @@ from dpa.results import athena
 from dpa.results.views import PUBLIC_VIEWS
 from dpa.storage import aws
 from tests.results.sample import fill, new_folder, run
+from tests.rig.archive import write_video
 
 
 @pytest.fixture
@@ -34,7 +35,8 @@ def on_s3(minio, bucket, tmp_path):
     return fill(new_folder(f"{bucket}/out", minio.settings)).uri, "--config", tmp_path / "s3.toml"
 
 
-def test_the_ddl_is_printed_without_reaching_s3():
+def test_the_ddl_is_printed_though_s3_is_out_of_reach(monkeypatch):
+    monkeypatch.setattr("dpa.storage.s3._LONGEST_PAUSE_S", 0)
     ddl = run("athena", "s3://bucket/results/", "--database", "cameras").stdout
     assert "LOCATION 's3://bucket/results/events/'" in ddl
     assert "'s3://bucket/results/events/dt=${dt}/'" in ddl
@@ -76,3 +78,12 @@ def test_apply_stops_at_the_first_failure_with_its_reason(scripted):
     )
     with pytest.raises(DpaError, match="CREATE A: No output location"):
         athena.apply(client, ["CREATE A"], "primary", None)
+
+
+def test_dates_start_with_the_results_and_a_scan_tells_of_earlier_ones(on_s3, run_scan, tmp_path):
+    assert "'2026-12-01,NOW" in run("athena", *on_s3).stdout
+    write_video(video := tmp_path / "gate/20250301T080000Z.mp4")
+    config = on_s3[2].read_text()
+    assert "run dpa athena again" in run_scan(video, on_s3[0], config=config).stderr
+    assert "'2025-03-01,NOW" in run("athena", *on_s3).stdout
+    assert "dpa athena" not in run_scan(video, on_s3[0], config=config).stderr

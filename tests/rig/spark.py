@@ -25,7 +25,7 @@ def bare_environment(spark_home, folder):
 
 
 class Cluster(ExitStack):
-    """Each worker has two cores, and its own folder and loopback address."""
+    """Each worker has two cores, a make-believe GPU, and its own folder and loopback address."""
 
     def __init__(self, spark_home, folder):
         super().__init__()
@@ -73,8 +73,14 @@ class Cluster(ExitStack):
             "SPARK_LOCAL_IP": host,
             "AWS_SDK_UA_APP_ID": name,  # tells a proxy whose request it sees
             "SPARK_DAEMON_MEMORY": "256m",
-            "SPARK_DAEMON_JAVA_OPTS": f"{LEAN_JVM} -Dspark.master.rest.enabled=false",
+            "SPARK_DAEMON_JAVA_OPTS": (
+                f"{LEAN_JVM} -Dspark.master.rest.enabled=false "
+                "-Dspark.worker.resource.gpu.amount=1 "
+                f"-Dspark.worker.resourcesFile={folder}/gpus.json"
+            ),
         }
+        gpus = {"id": {"componentName": "spark.worker", "resourceName": "gpu"}, "addresses": ["7"]}
+        (folder / "gpus.json").write_text(json.dumps([gpus]))
         command = [
             *(Path(self.spark_home, "bin/spark-class"), f"org.apache.spark.deploy.{main}"),
             *("--host", host, "--webui-port", str(port), *options),

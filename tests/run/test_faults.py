@@ -1,15 +1,20 @@
 """Whose fault a failure is, and what it costs."""
 
+import os
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 
+import dpa
 from dpa.ask import fitting
+from dpa.errors import StorageError
 from dpa.index import keeping
 from dpa.resolve import publishing
 from tests.rig.archive import EVENTS, assert_true_events, results, select, write_video
+from tests.rig.servers import wait_until
 
 NAMES = list(EVENTS)
 PERSON = "--find", "person", "--detector", "tests.logging_detector:Blocks"
@@ -107,3 +112,47 @@ def test_one_odd_new_file_in_a_sound_archive_is_recorded(run_scan, videos, out, 
     write_video(videos / "gate/odd.mp4", seconds=2)
     break_on(keeping, "survey", ["odd.mp4"])
     assert run_scan(videos, out, inline=True).status == 3
+
+
+def test_a_failed_video_reports_the_calls_that_it_made(
+    run_scan, videos, out, shown_frames, monkeypatch
+):
+    def attend(footage, events):
+        if footage.evidence.piece.uri.endswith(NAMES[0]):
+            raise StorageError("it went away")
+
+    monkeypatch.setattr("dpa.ask.inquiry.attend", attend)
+    assert run_scan(videos, out, *PERSON, inline=True).status == 3
+    [failed] = select(out, "SELECT detector_calls FROM videos WHERE status = 'failed'")
+    assert failed["detector_calls"] == sum(NAMES[0] in line for line in shown_frames()) > 0
+    assert select(out, "SELECT detector_calls FROM scans") == [
+        {"detector_calls": len(shown_frames())}
+    ]
+
+
+@pytest.mark.parametrize("engine", ["local", "spark"])
+def test_sigterm_leaves_no_temporary_folder(videos, out, tmp_path, engine):
+    (scratch := tmp_path / "tmp").mkdir()
+    (log := tmp_path / "frames.log").touch()
+    command = [sys.executable, "-m", "dpa", "scan", videos, "--out", out, "--engine", engine]
+    variables = os.environ | {"TMPDIR": str(scratch), "FRAME_LOG": str(log)}
+    with subprocess.Popen([*command, *PERSON, "--planner", "dense"], env=variables) as scan:
+        wait_until(log.read_text)
+        scan.terminate()
+    assert scan.returncode == 143
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("matrix", [8, 10, 14])
+def test_a_colour_matrix_that_ffmpeg_will_not_convert(videos, tmp_path, matrix):
+    with av.open(videos / NAMES[0]) as old, av.open(tmp_path / "odd.mp4", "w") as new:
+        stream = new.add_stream("libx264", 5, width=160, height=120)
+        stream.cctx.colorspace = matrix
+        for frame in old.decode(video=0):
+            frame.colorspace = matrix
+            new.mux(stream.encode(frame))
+        new.mux(stream.encode(None))
+    with av.open(tmp_path / "odd.mp4") as odd:
+        assert next(odd.decode(video=0)).colorspace == matrix
+    [event] = dpa.scan_video(tmp_path / "odd.mp4")
+    assert (event.start_s, event.end_s) == pytest.approx(EVENTS[NAMES[0]], abs=1)

@@ -69,7 +69,7 @@ def test_a_renamed_camera_keeps_its_results_dismissals_and_table(run_scan, put, 
     ]
     assert len(left := column(out, "SELECT event_id FROM events")) == 2 and second in left
     again = run_scan(folder, out, config=config)
-    assert not again.opened_engine and "no footage" not in again.stderr
+    assert not again.opened_engine and "hold no footage" not in again.stderr
     assert "[cameras.house] still applies" in again.stderr
 
 

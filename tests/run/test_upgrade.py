@@ -60,3 +60,15 @@ def test_its_videos_are_known_after_a_move(run_scan, videos, out, tmp_path):
     assert select(out, "SELECT uri FROM videos ORDER BY 1") == [
         {"uri": str(moved / name)} for name in HASHES
     ]
+
+
+def test_a_video_that_is_read_differently_is_corrected_unread(run_scan, pending, videos, out):
+    config = CONFIG.replace("[cameras.gate]", "path_pattern = '/(?P<site>videos)/'\n[cameras.gate]")
+    config = config.replace("Paris", "London")
+    assert set(pending(config=config).values()) == {"corrected"}
+    first, second = (run_scan(videos, out, config=config) for _ in range(2))
+    assert not first.opened_engine and "Corrected: 2 videos" in first.stderr
+    assert not second.opened_engine and "Corrected" not in second.stderr
+    assert select(out, "SELECT camera, recorded_at FROM videos ORDER BY 1") == [
+        {"camera": f"videos-{name}", "recorded_at": at("01T08:00")} for name in ("gate", "yard")
+    ]

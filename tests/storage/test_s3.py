@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 from botocore.stub import Stubber
 
+import dpa
 from dpa.errors import DpaError, StorageError
 from dpa.settings import S3Settings
 from dpa.storage import s3
@@ -156,3 +157,54 @@ def test_a_server_that_ignores_a_header_is_caught(scripted, body, tag, reason):
     answers.add_response("get_object", {"Body": io.BytesIO(bytes(body)), "ETag": f'"{tag}"'})
     with pytest.raises(StorageError, match=reason):
         store.read_range(VIDEO, 2, 6)
+
+
+@pytest.mark.parametrize("code", ["ThrottlingException", "RequestThrottled", "ExpiredToken"])
+def test_a_400_that_may_pass_is_tried_again(scripted, monkeypatch, code):
+    store, answers = scripted
+    renewed = []
+    monkeypatch.setattr(store, "_connect", lambda: renewed.append(code) or store._client)
+    answers.add_client_error("put_object", code, http_status_code=400)
+    answers.add_response("put_object", {})
+    store.write(VIDEO.uri, b"")
+    assert renewed == [code] * (code == "ExpiredToken")
+
+
+def test_credentials_that_were_missing_are_looked_up_again(minio, bucket, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            patch.delenv(name)
+        for name in ("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"):
+            patch.setenv(name, str(tmp_path / "none"))
+        store = S3Store(minio.settings)
+        with pytest.raises(StorageError, match="no AWS credentials"):
+            store.write(f"{bucket}/a", b"x")
+    store.write(f"{bucket}/a", b"x")
+    assert store.read(f"{bucket}/a") == b"x"
+
+
+def test_a_runtime_may_set_only_aws_region(monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-west-3")
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    for region, expected in ((None, "eu-west-3"), ("ap-south-1", "ap-south-1")):
+        assert S3Store(S3Settings(region=region))._client.meta.region_name == expected
+
+
+def test_a_bucket_with_object_lock_takes_a_scan(minio, proxy, tiny_archive):
+    minio.client.create_bucket(Bucket="locked", ObjectLockEnabledForBucket=True)
+    rule = {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}
+    minio.client.put_object_lock_configuration(
+        Bucket="locked", ObjectLockConfiguration={"ObjectLockEnabled": "Enabled", "Rule": rule}
+    )
+    settings = {"endpoint_url": proxy.endpoint}
+    dpa.scan(tiny_archive / "videos/gate", "s3://locked/out", s3=settings, workers=1)
+    assert len(dpa.read("s3://locked/out", "events", s3=settings)) == 2
+    puts = [request for request in proxy.requests if request.method == "PUT"]
+    assert puts and all("content-md5" in request.headers for request in puts)
+
+
+def test_a_shallow_listing_leaves_out_what_lies_deeper(minio, bucket):
+    store = S3Store(minio.settings)
+    for key in ("a/1", "a/b/2"):
+        store.write(f"{bucket}/{key}", b"x")
+    assert [entry.uri for entry in store.list(f"{bucket}/a", deep=False)] == [f"{bucket}/a/1"]

@@ -1,11 +1,11 @@
 """dpa.scan and dpa.read, alone and in the caller's Spark session."""
 
 import pytest
-from dpa.udfs.session import spark_session
 
 import dpa
 from dpa.errors import UsageError
 from dpa.results.views import PUBLIC_VIEWS
+from dpa.udfs.session import spark_session
 from tests.detectors.graphs import named, write_model
 from tests.figures import files, person
 from tests.results.sample import PLACES, fill, new_folder
