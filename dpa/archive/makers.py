@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Maker(NamedTuple):
-    """Regular expressions, in any case. The first seven match a whole folder or piece of a name."""
+    """Regular expressions, in any case. The first eight match a whole folder or piece of a name."""
 
     filing: str = ""  # a folder that says how a video was stored, and not where it was filmed
     shared: str = ""  # a folder for all cameras
@@ -13,6 +13,7 @@ class Maker(NamedTuple):
     series: str = ""  # likewise, if every number in the folder fits
     event: str = ""  # a name whose `number` is an event's, and perhaps its folder's
     kind: str = ""  # a word after the time that says why or how it was recorded
+    last_kind: str = ""  # likewise, but it may also begin a camera's name
     # These are searched for in the path, without its extension.
     tail: str = ""  # the end of the text before the time, which is no part of the camera
     lens: str = ""  # folders whose `lens` group is one of a device's cameras
@@ -24,18 +25,22 @@ class Maker(NamedTuple):
 
 MAKERS = {
     "many": Maker(
-        filing=r"record|(?:main|sub)[-_]?stream",
+        filing=r"record\d*|(?:main|sub)[-_]?stream|thumb(?:nail)?s|previews|proxies"
+        r"|(?:event|alarm|clip|rec)[-_ ]?\d+",
         shared=r"(?:saved[-_ ]?)?(?:clips|videos?|footage|recordings|exports?|downloads?)|saved"
         r"|cameras|cams|cctv|nvr|dvr|archive|backups?|media|events",
         filler=r"(?:rec(?:ord(?:ing)?)?|vid(?:eo)?|clip|out(?:put)?|seg(?:ment)?|cap(?:ture)?|event"
-        r"|motion|(?:md)?alarm|export|mov|img|pxl|file|part|chunk|stream)(?:[-_]?\d{3,})?",
+        r"|motion|(?:[ms]d)?alarm|alert|schedule|manual|continuous|export|mov|img|pxl|file|part"
+        r"|chunk|stream)(?:[-_]?\d{3,})?",
         channel=r"(?:.*[^a-z])?(?:ch|channel|cam|camera)[-_ ]?\d{1,3}",
         kind=r"motion|alarm|alert|event|trigger(?:ed)?|detect(?:ed|ion)?|sound|audio|pir|md|ivs"
-        r"|person|people|human|face|vehicle|car|animal|pet|package|manual|schedule[d]?|continuous"
-        r"|regular|normal|timed?|timelapse|rec(?:ord(?:ing)?)?|video|clip|part\d*|seg(?:ment)?\d*"
-        r"|main|sub|stream|high|low|[lh]q|[sh]d|h|hevc|preview|proxy|thumb"
-        r"|copy|export(?:ed)?|converted|fixed|trim(?:med)?|edit(?:ed)?|to|utc|gmt|dst|[cbi]st",
-        copy=r"/sub[-_]?stream/|[-_ .](?:sub|low|lq|preview|proxy|thumb)$",
+        r"|person|people|human|face|vehicle|package|manual|scheduled?|continuous|regular|normal"
+        r"|time[dr]?|timing|timelapse|rec(?:ord(?:ing)?)?|video|clip|part\d*|seg(?:ment)?\d*|stream"
+        r"|[lh]q|[sh]d|hevc|preview|proxy|thumb|copy|export(?:ed)?|converted|fixed|trim(?:med)?"
+        r"|edit(?:ed)?|utc|gmt|dst|[cbi]st|[ap]m",
+        last_kind=r"main|sub|high|low|small|car|animal|pet|to|h",
+        copy=r"/(?:sub[-_]?stream|thumb(?:nail)?s|previews|proxies)/"
+        r"|[-_ .](?:sub|low|lq|small|preview|proxy|thumb)$",
     ),
     "Blink": Maker(
         shared=r"blink(?:_backup)?", utc=r"/\d\d-\d\d/\d\d-\d\d-\d\d/\d\d-\d\d-\d\d_[^/]*$"
@@ -46,9 +51,10 @@ MAKERS = {
         lens=r"/\d{4}-?\d\d-?\d\d/(?:001|(?P<lens>\d{3}))/dav(?:/\d\d)?$",
         copy=r"\d_(?:sub|extra\d?)_[^/]*$",
     ),
+    "HiSilicon and 70mai": Maker(tail=r"^(?-i:[AP]|NO|EV|PA|LA)$"),
     "memory cards": Maker(
         filing=r"dcim(?:/(?:movie|video|camera)(?:/ro)?)?|(?<=dcim/)[1-9]\d\d\w{5}"
-        r"|[1-9]\d\d(?:media|video|gopro|canon|recnx|ek113|_btcf)|(?:private/)?avchd/bdmv/stream"
+        r"|[1-9]\d\d(?:media|video|gopro|canon|recnx|ek113|stlth|_btcf)|(?:private/)?avchd/bdmv/stream"
     ),
     "Frigate": Maker(utc=r"/\d{4}-\d\d-\d\d/\d\d/[^/]+/\d\d\.\d\d$", preview="/clips/previews/"),
     "Motion": Maker(tail=r"^\d+-$|(?<=^\d)-\d+-$|(?<=^\d\d)-\d+-$"),
@@ -60,7 +66,8 @@ MAKERS = {
     ),
     "Tesla": Maker(filing=r"(?:sentry|saved|recent)clips", shared="teslacam"),
     "UniFi Protect": Maker(
-        kind=r"ring|line|fingerprint|nfc|smartdetect\w*",
+        kind=r"fingerprint|nfc|smartdetect\w*",
+        last_kind="ring|line",
         ending=r"/\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d [^/]+$",
     ),
     "Xiaomi": Maker(filler=r"\d\dm\d\ds"),

@@ -18,6 +18,7 @@ class Where(StrEnum):
     """The places of text that may or may not tell cameras apart."""
 
     FOLDER = "a folder that is a number"
+    UNDER_DATE = "likewise, below a date's folder"
     IN_NAME = "a number in the name before the time"
     BEFORE = "a number that is all there is before the time"
     WORDS = "the words after the time"
@@ -66,7 +67,7 @@ class Name(NamedTuple):
         for (where, text), is_kept in zip(self.label.parts, counts, strict=True):
             if where == Where.IN_NAME:
                 name = re.sub("\0", text, name, count=1) if is_kept else _without_next(name)
-            elif is_kept and where == Where.FOLDER:
+            elif is_kept and where in FOLDERS:
                 place = text
             elif is_kept:
                 is_enough = where == Where.WORDS and not (name or more) and is_shared(place)
@@ -76,7 +77,8 @@ class Name(NamedTuple):
         return f"{self.site}-{camera}" if self.site else camera
 
 
-USUALLY_CAMERA = (Where.FOLDER, Where.IN_NAME)
+FOLDERS = (Where.FOLDER, Where.UNDER_DATE)
+USUALLY_CAMERA = (*FOLDERS, Where.IN_NAME)
 
 _DATE = r"(?:19|20)\d\d[-_.y]?[01]\d[-_.m]?[0-3]\dd?"
 _ID = r"(?=[a-f-]*\d)[\da-f]{8}(?:(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]*)"
@@ -88,9 +90,9 @@ _FILING_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _FILLER = re.compile(rf"{any_of('filler')}|0\d{{3,}}|{_DATE}", re.IGNORECASE)
-_SHARED, _KIND, _CHANNEL, _SERIES, _EVENT, _TAIL, _LENS = (
+_SHARED, _KIND, _LAST_KIND, _CHANNEL, _SERIES, _EVENT, _TAIL, _LENS = (
     re.compile(any_of(field), re.IGNORECASE)
-    for field in ("shared", "kind", "channel", "series", "event", "tail", "lens")
+    for field in ("shared", "kind", "last_kind", "channel", "series", "event", "tail", "lens")
 )
 _TRAITS = re.compile(
     "|".join(f"(?P<{own}>{any_of(own)})" for own in ("preview", "copy", "utc", "ending")),
@@ -105,7 +107,8 @@ _SERIAL = re.compile(rf"\d{{3,}}|{_ID}", re.IGNORECASE)
 # A recorder's flags, what it adds to a name that is taken, ids, sizes and long numbers.
 _NOISE = re.compile(
     r"\[[^]]*\]|\(\d+\)|(?<![^\W_])(?=[a-f]{0,7}\d)"
-    r"(?:(?:(?!0\d+[a-f]\b)[\da-f]{5,}(?:(?:-[\da-f]{4}){3}-[\da-f]{12})?|\d+[pk])(?![^\W_])|\d{3,})",
+    r"(?:(?:(?!0\d+[a-f]\b)(?:[\da-f]{5,}(?:(?:-[\da-f]{4}){3}-[\da-f]{12})?|(?-i:[\dA-F]{4}))"
+    r"|\d+[pk])(?![^\W_])|\d{3,})",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"(\d+)|([^\W\d_]+(?:\d\d?(?![^\W_]))?)")
@@ -133,7 +136,8 @@ def read_name(uri: str, pattern: PathPattern | None = None) -> Name:
         # One that repeats the file's date is filing. Any other may be.
         is_date = stamps and len(place) > 5 and place in stem[len(before) : len(stem) - len(after)]
         if is_date or not label.name:
-            label = label if is_date else Label("", ((Where.FOLDER, place), *label.parts))
+            where = Where.FOLDER if undated.startswith(home) else Where.UNDER_DATE
+            label = label if is_date else Label("", ((where, place), *label.parts))
             home, place, _ = _read_folder(home.rpartition("/")[0])
     trait = _trait(f"{folder}/{stem}".encode().translate(_ZEROS))
     if trait == "utc":
@@ -163,9 +167,14 @@ def is_series(name: str, numbers: Iterable[str]) -> bool:
 
 
 def _captured(name: Name, fields: dict[str, str | None]) -> Name:
-    label = Label(camera) if (camera := fields.get("camera")) else name.label
+    has_time = fields.get("year") or fields.get("epoch")
+    # Text around a date that only the pattern settles names no camera unless the pattern says so.
+    label = name.label
+    if has_time and name.stamps and "" not in name.stamps:
+        label = Label("", tuple(part for part in label.parts if part[0] in FOLDERS))
+    label = Label(camera) if (camera := fields.get("camera")) else label
     name = name._replace(label=label, site=fields.get("site"), fits_pattern=True)
-    if not (fields.get("year") or fields.get("epoch")):
+    if not has_time:
         return name
     if start := from_fields(fields):
         return name._replace(stamps={"": Stamp(start)}, time_source="pattern")
@@ -182,9 +191,11 @@ def _with_trailing(label: Label, after: str) -> Label:
 @lru_cache(maxsize=_CACHED)
 def _trailing(text: str) -> tuple[Part, ...]:
     tokens = _TOKEN.findall(text)
-    words = "_".join(word for _, word in tokens if word and not _KIND.fullmatch(word))
+    words = [word for _, word in tokens if word and not _KIND.fullmatch(word)]
+    while words and _LAST_KIND.fullmatch(words[-1]):
+        words.pop()
     numbers = [(Where.AFTER, number) for number, _ in tokens if 0 < len(number) < 3]
-    return *[(Where.WORDS, words)] * bool(words), *numbers[:2]
+    return *[(Where.WORDS, "_".join(words))] * bool(words), *numbers[:2]
 
 
 @lru_cache(maxsize=_CACHED)

@@ -1,7 +1,8 @@
 """What a folder's names say together: which text is a camera, and the order of their dates."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,7 +57,14 @@ class Siblings:
                 if where is Where.WORDS:
                     self._homes_of[text].add(home)
         self.cameras = [""] * len(names)
-        for key, group in groups.items():
+        self._counted: set[str] = set()  # the forms that have held a counter
+        self._beside: dict[tuple[str, str], list[list[int]]] = defaultdict(
+            list
+        )  # by folder and form, the groups
+        for (home, _, shape, _), group in groups.items():
+            if "\0" in shape:
+                self._beside[home, _form(shape)] += group
+        for key, group in sorted(groups.items(), key=lambda own: -len(own[1])):
             self._divide(key, group, [])
 
     def _stamps(self) -> list[Stamp | None]:
@@ -101,6 +109,7 @@ class Siblings:
         (home, place, name, *_), verdicts = key, self._inferred.verdicts
         is_bare = where == Where.WORDS and is_shared(place) and not any((name, *key[4:-1]))
         usual = Verdict(is_camera=is_bare or where in USUALLY_CAMERA)
+        is_once_each = all(len(own) == len(own[0]) == 1 for own in by_text.values())
         if len(by_text) == 1 and not usual.is_camera:
             usual.first = digest(min(by_text))
         verdict = verdicts.get(digest(key), usual)
@@ -119,9 +128,26 @@ class Siblings:
                 verdict = Verdict(is_camera=found[0], is_firm=found[1], first=verdict.first)
             elif where == Where.WORDS and not (name or verdict.is_camera):
                 self.unsettled[home] = sorted(by_text)
+        if where == Where.IN_NAME and is_once_each and verdict == usual:
+            verdict = Verdict(is_camera=not self._looks_counted(home, name, by_text))
+        if where == Where.IN_NAME and not verdict.is_camera:
+            self._counted.add(_form(name))
         if verdict.first or verdict != usual or digest(key) in verdicts:
             verdicts[digest(key)] = verdict
         return verdict
+
+    def _looks_counted(self, home: str, name: str, texts: Collection[str]) -> bool:
+        """For a camera with too few files to tell, by its neighbours of the same form."""
+        if name.count("\0") > 1 or is_series(name, texts):
+            return False
+        if _form(name) in self._counted or all(text[0] == "0" and text[3:] for text in texts):
+            return True
+        by_text = defaultdict(list)
+        for numbers in self._beside[home, _form(name)][: 4 * _MOST_NAMED]:
+            by_text[self._names[numbers[0]].label.parts[0][1]].append(numbers)
+        seen = sorted(self._sightings(by_text))
+        is_counter = len(by_text) > 1 and _of_numbers(seen, Where.IN_NAME) == (False, False)
+        return is_counter and not _are_simultaneous(seen)
 
     def _sightings(self, by_text: dict[str, list[list[int]]]) -> Iterator[_Sighting]:
         for text, own in by_text.items():
@@ -138,6 +164,11 @@ class Siblings:
             return (False, False) if len(words) > _MOST_NAMED else None
         is_everywhere = 2 * sum(len(self._homes_of[word]) > 1 for word in words) >= len(words)
         return None if is_everywhere and not is_bare else (True, True)
+
+
+def _form(name: str) -> str:
+    """What the names of one recorder's cameras share: where their numbers are."""
+    return re.sub(r"[^-_ \0]+(?:[-_ ]+[^-_ \0]+)*", "a", name)
 
 
 def _are_simultaneous(seen: list[_Sighting]) -> bool:

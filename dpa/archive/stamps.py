@@ -42,7 +42,7 @@ _ZONE = (
 )
 _END = rf"{_HALF}?(?:{_ZONE}(?![a-z\d]))?(?!\d)"
 _BETWEEN = r"(?:(?P<iso>t)|[-_. ]{0,3}|,? at |, )"
-_APART = r"(?:(?P<iso>t)|[-_. ]{1,3}|,? at |, )"
+_APART = r"(?:(?P<iso>t)|[-_. ]{1,3}|,?[ _]at[ _]|,[ _])"
 
 _MONTH_WORD = rf"(?<![a-z])(?P<month>{'|'.join(_MONTHS)})(?:[a-z]{{0,4}}(?:ry|ch|il|st|er)|[ey])?"
 _YEAR_LAST = rf"(?P<a>\d\d|\d(?!\d))[-_.]?(?P<b>\d\d|(?<!\d)\d(?!\d))[-_.]?{_YEAR}"
@@ -67,6 +67,7 @@ _IN_NAME = _compiled(
     rf"{_DATE}{_APART}{_LOOSE_CLOCK}{_SECONDS}{_END}",
     r"(?P<epoch>1[3-9]\d{8}(?:\.\d{1,9}|(?:\d{3}){1,2})?)(?![\da-z])",
     *(rf"{own}{_APART}{_LOOSE_CLOCK}(?:{_SECONDS})?{_END}" for own in _OTHER_DATES),
+    rf"(?=\d{{14}}(?!\d)){_YEAR_LAST}{_CLOCK}",
     rf"{_DATE}{_BETWEEN}{_HOUR}[-_.:h]{_MINUTE}{_END}",
     rf"{_DATE}(?P<iso>t)?{_HOUR}{_MINUTE}?{_END}",
     # After a compact date, four digits are as likely a counter.
@@ -86,7 +87,11 @@ _IN_FOLDERS = _compiled(
     *(rf"(?P<dated>/{own}){_CLOCK_IN_NAME}" for own in _OTHER_DATES),
 )
 # Six digits may be anything, so these come last.
-_SHORT_IN_NAME = _compiled(rf"{_SHORT_YEAR}{_APART}{_CLOCK}{_END}", start=r"(?<!\d)")
+_SHORT_IN_NAME = _compiled(
+    rf"{_SHORT_YEAR}{_APART}{_LOOSE_CLOCK}{_SECONDS}{_END}",
+    rf"(?<![a-f])(?=\d{{12}}(?![\da-z])){_SHORT_YEAR}{_CLOCK}",
+    start=r"(?<!\d)",
+)
 _SHORT_IN_FOLDERS = _compiled(rf"(?P<dated>(?:/\d\d-\d\d)?/{_SHORT_YEAR}){_CLOCK_IN_NAME}")
 _ALL_IN_FOLDERS = re.compile(
     rf"/(?P<year>(?:20)?\d\d)/{_MONTH}/{_DAY}/{_HOUR}/{_MINUTE}/{_SECOND}$"
@@ -114,6 +119,8 @@ def find_stamp(folder: str, stem: str) -> Found:
                 fields, after = found.groupdict(), path[found.end() :]
                 if stamps := _stamps(fields, after):
                     before = path[len(folder) + 1 : found.start("hour")]
+                    if before and (again := _repeating(fields, stem, folder)):
+                        return again
                     if "dated" in fields:
                         folder = folder[: found.start()] + folder[found.end("dated") :]
                     return stamps, before, after, folder
@@ -162,6 +169,16 @@ def _read_usual(found: re.Match[str], folder: str, stem: str) -> Found | None:
         return None
     stamp = Stamp(start, _length(start, after) if after else None)
     return {"": stamp}, stem[: found.start()], after, folder
+
+
+def _repeating(fields: dict[str, str | None], stem: str, folder: str) -> Found | None:
+    """A name may repeat its folder's date with a short year, and go on to the start and end."""
+    short = f"{fields.get('year')}{fields.get('month')}{fields.get('day')}"[2:]
+    if (found := _SHORT_IN_NAME[0].search(stem)) and found[0].startswith(short):
+        after = stem[found.end() :]
+        if stamp := _stamps(found.groupdict(), after).get("ymd"):
+            return {"": stamp}, stem[: found.start()], after, folder
+    return None
 
 
 def _stamps(fields: dict[str, str | None], after: str) -> dict[str, Stamp]:

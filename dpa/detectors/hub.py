@@ -67,9 +67,11 @@ class Repository:
 
     def fetch(self, *file_names: str) -> Path:
         """The first of these that it has. A cached copy will do, so a night needs no network."""
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs every retry
+        # The client's sockets overflow on a timeout of weeks.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86400)
         for is_cached, name, revision in product((True, False), file_names, self._revisions):
             try:
                 path = hf_hub_download(

@@ -167,7 +167,7 @@ class S3Store:
             except _FAILURES as error:
                 if aws.needs_credentials(error):
                     self._renew(client)
-                if attempt >= _attempts_for(error):
+                if attempt >= _attempts_for(error, operation):
                     message = f"cannot {action} {uri}: {aws.explain(error)}"
                     raise _RequestError(message, aws.status_of(error), aws.code_of(error)) from None
             time.sleep(random.uniform(0, min(_LONGEST_PAUSE_S, _FIRST_PAUSE_S * 2**attempt)))
@@ -188,11 +188,13 @@ def s3_store(settings: S3Settings) -> S3Store:
 os.register_at_fork(after_in_child=s3_store.cache_clear)  # connections cannot be shared
 
 
-def _attempts_for(error: Exception) -> int:
+def _attempts_for(error: Exception, operation: str) -> int:
     if isinstance(error, exceptions.ConnectionError):
         return _ATTEMPTS_UNREACHABLE
     if aws.needs_credentials(error):
         return _ATTEMPTS_WITHOUT_CREDENTIALS
+    if aws.code_of(error) == "404" and operation != "head_object":  # its body was cut short
+        return _ATTEMPTS
     passing = (
         isinstance(error, _BROKEN_TRANSFER)
         or aws.status_of(error) in (408, 429, 500, 502, 503, 504)

@@ -82,6 +82,11 @@ LAYOUTS = [
     ("gate/23-11-2026/08-00-00.mp4", "gate", "2026-11-23T08:00"),
     ("gate/26-12-01_08-00-00.mp4", "gate", EIGHT),
     ("gate/261201/261201_080000_080014.mp4", "gate", EIGHT),
+    ("gate/20261201/record000/A261201_080000_080014.264", "gate", EIGHT),
+    ("a/Gate_261201080000.mp4", "Gate", EIGHT),
+    ("a/Gate_23112026080000.mp4", "Gate", "2026-11-23T08:00"),
+    ("a/Gate_11-23-2026,_9.21.12pm_-_11-23-2026,_9.22.12pm.mp4", "Gate", "2026-11-23T21:21:12"),
+    ("gate/event_411/20261201_080000.mp4", "gate", EIGHT),
     ("gate/261201/080000.mp4", "gate", EIGHT),
     ("gate/26-12/26-12-15/08-00-00_001.mp4", "gate", "2026-12-15T08:00Z"),
     ("gate/0-103-20261201080000.mkv", "gate", EIGHT),
@@ -136,6 +141,11 @@ def test_a_pattern_reads_day_first_names():
     impossible = read_name("/a/yard 01-13-26 08h.mp4", pattern)
     assert impossible.stamp is None
     assert not impossible.fits_pattern
+
+
+def test_a_pattern_for_the_time_alone_keeps_the_folder_as_camera():
+    pattern = PathPattern(r"(?P<day>\d\d)-(?P<month>\d\d)-(?P<year>\d{4}) (?P<hour>\d\d)")
+    assert read_name("/a/gate/Front 01-02-2026 08.00.mp4", pattern).usual_camera == "gate"
 
 
 def test_what_a_pattern_leaves_out_comes_from_the_name():

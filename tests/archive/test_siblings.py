@@ -54,6 +54,11 @@ FOLDERS = [
     (spread("nvr/NVR_{v}_{t}", ["00", "01", "02"]), "NVR_00 NVR_01 NVR_02"),
     (spread("nvr/cam-{v}-{t}", "123"), "cam-1 cam-2 cam-3"),
     (spread("site/{v}/{t}", range(101, 104)), "101 102 103"),
+    (together("nvr/{t}_{v}", ["Main_Gate", "Car_Gate_main"]), "Car_Gate Main_Gate"),
+    (spread("a/{v}_{t}", ["Drive-411", "Side_Gate-412", "Drive-413"]), "Drive Side_Gate"),
+    (spread("a/{v}_{t}", ["Drive_0001", "Drive_0002", "Side_0001"]), "Drive Side"),
+    (spread("a/Drive-{v}-{t}", [7, 8, 9]) + spread("b/Side-{v}-{t}", [41]), "Drive Side"),
+    (spread("a/Store_{v}_{t}", ["0042"] * 2), "Store_0042"),
     # None of these is a camera.
     (spread("gate/{t}_{v}", ["motion", "ring", "motion", "person"]), "gate"),
     (spread("gate/{t}_{v}", ["001", "002", "001", "002"]), "gate"),
@@ -65,7 +70,7 @@ FOLDERS = [
     (spread("nvr/Gate_{v}_{t}", range(5, 45)), "Gate"),
     (spread("nvr/{v}_Gate_{t}", ["0007", "0008", "0011"]), "Gate"),
     (spread("gate/{v}_{t}", ["9f3a77c1", "0b2d44e9", "c1d2e3f4"]), "gate"),
-    (spread("gate/2026-12-01/{v}/clip", range(400, 412)), "gate"),
+    (spread("gate/2026-12-01/{v}/clip", range(400, 403)), "gate"),
     (spread("a/{t}_{v}", ["bell", "zone"] * 2) + spread("b/{t}_{v}", ["bell", "zone"]), "a b"),
 ]
 

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from dpa.detectors import hub
 from dpa.detectors.catalog import DetectorSpec, load_detector, prepare_detector
 from dpa.errors import DpaError, UsageError
 from dpa.settings import Settings
@@ -25,10 +24,10 @@ def truth(tmp_path):
 
 @pytest.fixture
 def offline(monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise OSError("no route")
 
-    monkeypatch.setattr(hub, "fetch", refuse)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
 
 
 def test_motion_imports_nothing_heavy():

@@ -42,7 +42,7 @@ def served(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**10)
         monkeypatch.setitem(hub._PINS, "a/b", hub._Pin(OLD, hashlib.sha256(b"old").hexdigest()))
         yield revisions
         server.shutdown()

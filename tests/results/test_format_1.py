@@ -10,10 +10,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from dpa.results.compact import compact
+from dpa.results.dismissals import dismiss, undo_dismissal
 from dpa.results.folder import ResultsFolder
 from dpa.results.forget import forget
 from dpa.results.output import write_rows
 from dpa.results.query import connect
+from dpa.run.correcting import commit_corrections
+from dpa.run.history import History
+from dpa.settings import S3Settings
 from tests.results.sample import FORMAT_1, at, commit, every_view, rows, video
 
 # Every row of every view, as `dpa query --format json` printed it at that release.
@@ -66,3 +70,22 @@ def test_forget_reaches_rows_that_were_already_superseded(old):
     for path in Path(old.uri).glob("*/dt=*/*.parquet"):
         assert "yard" not in pq.ParquetFile(path).read()["camera"].to_pylist()
     assert len(every_view(old.uri)["videos"]) == 4
+
+
+def test_a_correction_moves_every_row_of_its_video_and_keeps_a_dismissal(old):
+    old.prepare()
+    events = "SELECT event_id, camera, started_at, ended_at FROM events WHERE uri = '{}' ORDER BY 1"
+    [(uri,)] = rows(old, "SELECT max(uri) FROM events WHERE started_at IS NOT NULL")
+    before, counts = rows(old, events.format(uri)), {k: len(v) for k, v in every_view(old).items()}
+    shift, corrections = timedelta(days=-30), {}
+    for shown, _ in History(old).of([uri])[uri]:
+        corrections[shown] = shown._replace(camera="new", recorded_at=shown.recorded_at + shift)
+    dismiss(old, S3Settings(), [before[0][0]])
+    commit_corrections(old, corrections)
+    expected = [(name, "new", start + shift, end + shift) for name, _, start, end in before]
+    assert rows(old, events.format(uri)) == expected[1:]
+    undo_dismissal(old, [before[0][0]])
+    assert rows(old, events.format(uri)) == expected
+    for view in ("videos", "events", "detections", "timeline"):
+        assert len(every_view(old)[view]) == counts[view]
+        assert set(rows(old, f"SELECT camera FROM {view} WHERE uri = '{uri}'")) <= {("new",)}
