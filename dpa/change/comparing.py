@@ -49,19 +49,20 @@ class Place:
         kinds = [self._differs(seen, own.picture)[:, self.cells] for own in stills]
         old, new = (own.any(axis=0).mean() for own in kinds)
         # Somebody beside it spills edges into its rim, but no tones.
-        is_like = (
-            min(old, new) < _OTHER and kinds[int(new < old)][TONES].any(axis=0).mean() <= _SAME
-        )
-        if not is_like or max(old, new) < _OTHER + min(old, new) / 2:
+        nearer, tones = min(old, new), kinds[int(new < old)][TONES].any(axis=0).mean()
+        if nearer >= _OTHER or tones > _SAME or max(old, new) < _OTHER + nearer / 2:
             return State.NEITHER
         return State.BEFORE if old < new else State.AFTER
 
     def step(self, ours: Appearance | None, theirs: Appearance | None) -> np.ndarray:
-        """Those of its cells that differ between two frames; all, if one cannot be read."""
-        return self.cells & (self._differs(ours, theirs).any(axis=0) if ours and theirs else True)
+        """Those of its cells that differ between two frames; all, if they cannot be compared."""
+        if not (ours and theirs and is_comparable(ours, theirs)):
+            return self.cells
+        return self.cells & self._differs(ours, theirs).any(axis=0)
 
     def is_replaced(self, ours: Appearance | None, theirs: Appearance | None) -> bool:
-        return bool(ours and theirs and self.step(ours, theirs)[self.cells].mean() > 1 - _SAME)
+        is_clear = ours and theirs and is_comparable(ours, theirs)
+        return bool(is_clear and self.step(ours, theirs)[self.cells].mean() > 1 - _SAME)
 
     def creeps(self, ours: Appearance | None, theirs: Appearance | None) -> bool:
         return bool(self.step(ours, theirs)[self.cells].mean() < _SAME / 2)

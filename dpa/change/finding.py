@@ -64,10 +64,10 @@ class Finder:
             else:
                 self._unsettled.append(old)
         alike = [own for own in self._lights if is_comparable(own.picture, still.picture)]
-        suspects += places(self._wary(alike[-1]), self._wary(still), watched) if alike else []
+        suspects += places(self._keen(alike[-1]), self._keen(still), watched) if alike else []
         return [place for place in suspects if self._counts(place.box)]
 
-    def _wary(self, still: Still) -> Still:
+    def _keen(self, still: Still) -> Still:
         """A place where a thing came stays as sensitive as it was, whatever the index learned."""
         tolerance = still.view.tolerance
         for _, place in self._recent:

@@ -85,9 +85,10 @@ class Repository:
                 self._revisions = list(dict.fromkeys([self._folder.name, *self._revisions]))
                 return self._checked(Path(path))
             reason = "it is not of the commit in the cache"
+        copy = "FILE.onnx" if file_names[0].endswith(".onnx") else "FOLDER"
         raise DpaError(
             f"cannot download {file_names[0]} from Hugging Face's {self._name} ({reason}); "
-            f"check the name, or give a local copy with {self._option}"
+            f"check the name, or give a local copy with {self._option} {copy}"
         )
 
     def _checked(self, path: Path) -> Path:

@@ -17,7 +17,7 @@ TRIAL_VIDEOS = 6
 
 _STRETCHES_A_CORE = 8  # at least, so that the cores finish together
 _USUAL_BYTES_A_SECOND = 250e3  # for a video whose length nothing tells
-_SMALLEST_TASK = 1 / 100  # of a core's work: a Spark task costs 0.03 s in itself
+_SMALLEST_TASK = 1 / 200  # of a core's work: a Spark task costs 0.03 s in itself
 _LARGEST_TASK = 2e9  # about a gigabyte of video, so that a cluster that grows finds tasks waiting
 # A shard becomes one file for each table and date. Resolving this much takes a few seconds.
 _SHARD_VIDEOS, _SHARD_BYTES, _SMALLEST_SHARD = 250, 5e9, 50
@@ -127,7 +127,7 @@ def into_tasks(pieces: Sequence[Piece], part_s: float, cores: int) -> list[Piece
     for number, stretch in enumerate(stretches):
         if room < weight(stretch) / 2:  # tasks shrink towards the end
             task += 1
-            room = min(max(remaining / 4, total * _SMALLEST_TASK) / cores, _LARGEST_TASK)
+            room = min(max(remaining / 2.5, total * _SMALLEST_TASK) / cores, _LARGEST_TASK)
         room, remaining = room - weight(stretch), remaining - weight(stretch)
         numbered += [replace(piece, stretch=number, task=task) for piece in stretch]
 

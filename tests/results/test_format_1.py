@@ -75,17 +75,20 @@ def test_forget_reaches_rows_that_were_already_superseded(old):
 def test_a_correction_moves_every_row_of_its_video_and_keeps_a_dismissal(old):
     old.prepare()
     events = "SELECT event_id, camera, started_at, ended_at FROM events WHERE uri = '{}' ORDER BY 1"
-    [(uri,)] = rows(old, "SELECT max(uri) FROM events WHERE started_at IS NOT NULL")
-    before, counts = rows(old, events.format(uri)), {k: len(v) for k, v in every_view(old).items()}
+    [(uri,)] = rows(old.uri, "SELECT max(uri) FROM events WHERE started_at IS NOT NULL")
+    before, counts = (
+        rows(old.uri, events.format(uri)),
+        {k: len(v) for k, v in every_view(old.uri).items()},
+    )
     shift, corrections = timedelta(days=-30), {}
     for shown, _ in History(old).of([uri])[uri]:
         corrections[shown] = shown._replace(camera="new", recorded_at=shown.recorded_at + shift)
     dismiss(old, S3Settings(), [before[0][0]])
     commit_corrections(old, corrections)
     expected = [(name, "new", start + shift, end + shift) for name, _, start, end in before]
-    assert rows(old, events.format(uri)) == expected[1:]
+    assert rows(old.uri, events.format(uri)) == expected[1:]
     undo_dismissal(old, [before[0][0]])
-    assert rows(old, events.format(uri)) == expected
+    assert rows(old.uri, events.format(uri)) == expected
     for view in ("videos", "events", "detections", "timeline"):
-        assert len(every_view(old)[view]) == counts[view]
-        assert set(rows(old, f"SELECT camera FROM {view} WHERE uri = '{uri}'")) <= {("new",)}
+        assert len(every_view(old.uri)[view]) == counts[view]
+        assert set(rows(old.uri, f"SELECT camera FROM {view} WHERE uri = '{uri}'")) <= {("new",)}
