@@ -20,7 +20,7 @@ from .schemas import Record, as_dicts, from_dicts, schema_of
 from .session import SHORT_TRACEBACKS
 from .stages import apply_stage, start_workers, take_census
 
-_PROGRESS_EVERY_S = 2.0  # asking Spark costs 10 ms
+_FIRST_PROGRESS_S, _PROGRESS_EVERY_S = 2.0, 8.0  # asking Spark costs 20 ms
 
 
 class SparkEngine:
@@ -76,8 +76,10 @@ class SparkEngine:
 
         with ThreadPoolExecutor(1) as pool:
             collecting, reported = pool.submit(collect), 0.0
+            pause_s = _FIRST_PROGRESS_S
             try:
-                while wait([collecting], timeout=_PROGRESS_EVERY_S).not_done:
+                while wait([collecting], timeout=pause_s).not_done:
+                    pause_s = min(1.2 * pause_s, _PROGRESS_EVERY_S)
                     if (finished := self._finished_share(group)) > reported:
                         on_done(finished - reported)
                         reported = finished

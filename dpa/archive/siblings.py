@@ -130,6 +130,8 @@ class Siblings:
                 self.unsettled[home] = sorted(by_text)
         if where == Where.IN_NAME and is_once_each and verdict == usual:
             verdict = Verdict(is_camera=not self._looks_counted(home, name, by_text))
+            if len(by_text) == 1 and _is_padded(min(by_text)):
+                return verdict  # a guess, which a second file of this number will undo
         if where == Where.IN_NAME and not verdict.is_camera:
             self._counted.add(_form(name))
         if verdict.first or verdict != usual or digest(key) in verdicts:
@@ -140,7 +142,7 @@ class Siblings:
         """For a camera with too few files to tell, by its neighbours of the same form."""
         if name.count("\0") > 1 or is_series(name, texts):
             return False
-        if _form(name) in self._counted or all(text[0] == "0" and text[3:] for text in texts):
+        if _form(name) in self._counted or all(map(_is_padded, texts)):
             return True
         by_text = defaultdict(list)
         for numbers in self._beside[home, _form(name)][: 4 * _MOST_NAMED]:
@@ -164,6 +166,10 @@ class Siblings:
             return (False, False) if len(words) > _MOST_NAMED else None
         is_everywhere = 2 * sum(len(self._homes_of[word]) > 1 for word in words) >= len(words)
         return None if is_everywhere and not is_bare else (True, True)
+
+
+def _is_padded(number: str) -> bool:
+    return number.startswith("0") and len(number) > 3
 
 
 def _form(name: str) -> str:

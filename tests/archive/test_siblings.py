@@ -136,3 +136,8 @@ def test_a_small_copy_counts_only_without_its_original(found, template):
     assert len({each.camera for each in discovery.recordings}) == 1
     [(uri, reason)] = discovery.skipped
     assert uri.endswith(f"{paths[1]}.mp4") and reason.endswith(f"{paths[0]}.mp4")
+
+
+def test_a_guess_from_one_file_is_not_kept(found):
+    inferred, paths = Inferred(), spread("a/Store_{v}_{t}", ["0042"] * 2)
+    assert [cameras(found(paths[:n], inferred)) for n in (1, 2)] == ["Store", "Store_0042"]
