@@ -25,8 +25,8 @@ class Maker(NamedTuple):
 
 MAKERS = {
     "many": Maker(
-        filing=r"record\d*|(?:main|sub)[-_]?stream|thumb(?:nail)?s|previews|proxies"
-        r"|(?:event|alarm|clip|rec)[-_ ]?\d+",
+        filing=r"record(?:\d{3})?|(?:main|sub)[-_]?stream|thumb(?:nail)?s|previews|proxies"
+        r"|event[-_ ]?\d+",
         shared=r"(?:saved[-_ ]?)?(?:clips|videos?|footage|recordings|exports?|downloads?)|saved"
         r"|cameras|cams|cctv|nvr|dvr|archive|backups?|media|events",
         filler=r"(?:rec(?:ord(?:ing)?)?|vid(?:eo)?|clip|out(?:put)?|seg(?:ment)?|cap(?:ture)?|event"

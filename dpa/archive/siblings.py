@@ -16,6 +16,8 @@ _AT_ONCE_S = 2.0
 _FEWEST_COUNTED = 3  # values that make a counter
 _MOST_NAMED = 16  # cameras that one folder's names are taken to tell apart, without more evidence
 
+_Finding = tuple[bool, bool] | None  # a Verdict's first two, or None if the files cannot tell
+
 
 class Verdict(BaseModel):
     """Whether some text of a folder's names is a camera."""
@@ -58,9 +60,8 @@ class Siblings:
                     self._homes_of[text].add(home)
         self.cameras = [""] * len(names)
         self._counted: set[str] = set()  # the forms that have held a counter
-        self._beside: dict[tuple[str, str], list[list[int]]] = defaultdict(
-            list
-        )  # by folder and form, the groups
+        # By folder and form, the numbers of the files with each label.
+        self._beside: dict[tuple[str, str], list[list[int]]] = defaultdict(list)
         for (home, _, shape, _), group in groups.items():
             if "\0" in shape:
                 self._beside[home, _form(shape)] += group
@@ -107,9 +108,10 @@ class Siblings:
         self, key: tuple[str, ...], where: Where, by_text: dict[str, list[list[int]]], files: int
     ) -> Verdict:
         (home, place, name, *_), verdicts = key, self._inferred.verdicts
-        is_bare = where == Where.WORDS and is_shared(place) and not any((name, *key[4:-1]))
+        count = sum(len(numbers) for own in by_text.values() for numbers in own)
+        is_rare = 2 * count < files  # a few names with a note, or a chance part of an id
+        is_bare = where == Where.WORDS and is_shared(place) and not any((name, is_rare, *key[4:-1]))
         usual = Verdict(is_camera=is_bare or where in USUALLY_CAMERA)
-        is_once_each = all(len(own) == len(own[0]) == 1 for own in by_text.values())
         if len(by_text) == 1 and not usual.is_camera:
             usual.first = digest(min(by_text))
         verdict = verdicts.get(digest(key), usual)
@@ -117,8 +119,8 @@ class Siblings:
             seen = sorted(self._sightings(by_text))
             found = None
             if _are_simultaneous(seen):
-                found = True, True
-            elif 2 * len(seen) < files:  # a few names with a note, or a chance part of an id
+                found = True, where == Where.WORDS or count >= 2 * len(by_text)
+            elif is_rare:
                 found = verdict.is_camera, False
             elif where == Where.WORDS and not name:
                 found = self._of_words(seen, is_bare)
@@ -128,7 +130,7 @@ class Siblings:
                 verdict = Verdict(is_camera=found[0], is_firm=found[1], first=verdict.first)
             elif where == Where.WORDS and not (name or verdict.is_camera):
                 self.unsettled[home] = sorted(by_text)
-        if where == Where.IN_NAME and is_once_each and verdict == usual:
+        if where == Where.IN_NAME and count == len(by_text) and verdict == usual:
             verdict = Verdict(is_camera=not self._looks_counted(home, name, by_text))
             if len(by_text) == 1 and _is_padded(min(by_text)):
                 return verdict  # a guess, which a second file of this number will undo
@@ -159,7 +161,7 @@ class Siblings:
                 length_s = stamp.length.total_seconds() if stamp and stamp.length else 0
                 yield _Sighting(start_s, start_s + length_s, text)
 
-    def _of_words(self, seen: list[_Sighting], is_bare: bool) -> tuple[bool, bool] | None:
+    def _of_words(self, seen: list[_Sighting], is_bare: bool) -> _Finding:
         """Cameras come back. So do kinds of event, but those are in other folders too."""
         words = {own.text for own in seen}
         if 3 * len(words) > 2 * len(seen):
@@ -189,21 +191,19 @@ def _are_simultaneous(seen: list[_Sighting]) -> bool:
     return 2 * len(together) >= len(seen) and (values <= _MOST_NAMED or 2 * values <= len(seen))
 
 
-def _of_numbers(seen: list[_Sighting], where: Where) -> tuple[bool, bool] | None:
+def _of_numbers(seen: list[_Sighting], where: Where) -> _Finding:
     """A counter is new each time, or rises until it starts again. A camera comes back."""
     values = [(len(own.text), own.text) for own in seen]
     counts, steps = Counter(values), [b > a for a, b in pairwise(values) if a != b]
     ordered, is_rising = sorted(counts), 4 * sum(steps) >= 3 * len(steps)
     is_new = 10 * len(counts) > 9 * len(seen) and (is_rising or not ordered[-1][1].isdigit())
     # Cameras that take turns rise too, but the last have as many files as the first.
-    low, high = (
-        sum(counts[own] for own in end[: len(counts) // 2]) for end in (ordered, ordered[::-1])
-    )
+    half = len(counts) // 2
+    low, high = (sum(map(counts.__getitem__, end)) for end in (ordered[:half], ordered[-half:]))
     is_restarted = is_rising and len(counts) > 4 and 3 * high <= 2 * low
     # Several cameras' counters in one folder rise only each by itself.
-    is_mixed = (
-        len(counts) > _MOST_NAMED and len(seen) <= 4 * len(counts) and _are_met_in_order(seen)
-    )
+    is_many = len(counts) > _MOST_NAMED and len(seen) <= 4 * len(counts)
+    is_mixed = is_many and _are_met_in_order(seen)
     fewest = _MOST_NAMED / 2 if where == Where.FOLDER else _FEWEST_COUNTED
     if len(counts) >= fewest and (is_new or is_restarted or is_mixed):
         return False, len(counts) > 4 * _MOST_NAMED

@@ -59,7 +59,9 @@ FOLDERS = [
     (spread("a/{v}_{t}", ["Drive_0001", "Drive_0002", "Side_0001"]), "Drive Side"),
     (spread("a/Drive-{v}-{t}", [7, 8, 9]) + spread("b/Side-{v}-{t}", [41]), "Drive Side"),
     (spread("a/Store_{v}_{t}", ["0042"] * 2), "Store_0042"),
+    (spread("site/rec{v}/{t}", "12"), "rec1 rec2"),
     # None of these is a camera.
+    (spread("videos/{t}{v}", ["", "_theft", ""]), "videos"),
     (spread("gate/{t}_{v}", ["motion", "ring", "motion", "person"]), "gate"),
     (spread("gate/{t}_{v}", ["001", "002", "001", "002"]), "gate"),
     (spread("gate/{t}_{v}", ["a3f9c2", "77d0e1", "0b9c4d"]), "gate"),
@@ -141,3 +143,9 @@ def test_a_small_copy_counts_only_without_its_original(found, template):
 def test_a_guess_from_one_file_is_not_kept(found):
     inferred, paths = Inferred(), spread("a/Store_{v}_{t}", ["0042"] * 2)
     assert [cameras(found(paths[:n], inferred)) for n in (1, 2)] == ["Store", "Store_0042"]
+
+
+def test_two_events_at_once_do_not_make_a_counter_cameras_for_good(found):
+    inferred = Inferred()
+    found(together("a/Gate_{v}_{t}", [411, 412], 1), inferred)
+    assert cameras(found(spread("a/Gate_{v}_{t}", range(412, 430))[1:], inferred)) == "Gate"
