@@ -148,9 +148,8 @@ class Backlog:
             return found
         listed = {each.entry.uri: each for each in found.recordings}
         former = former_cameras(History(self.folder), listed, unmatched)
-        if not (
-            former := {new: former[new] for new in former.keys() - found.settings.cameras.keys()}
-        ):
+        former = {new: old for new, old in former.items() if new not in found.settings.cameras}
+        if not former:
             return found
         self.inferred.formerly |= {digest(new): digest(old) for new, old in former.items()}
         return discover(self.sources, self.folder.uri, settings, self.period, self.inferred)
