@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -14,6 +14,7 @@ from dpa.identity import digest
 
 _AT_ONCE_S = 2.0
 _FEWEST_COUNTED = 3  # values that make a counter
+_ENOUGH_VALUES = 1000  # to judge by
 _MOST_NAMED = 16  # cameras that one folder's names are taken to tell apart, without more evidence
 
 _Finding = tuple[bool, bool] | None  # a Verdict's first two, or None if the files cannot tell
@@ -154,7 +155,7 @@ class Siblings:
         return is_counter and not _are_simultaneous(seen)
 
     def _sightings(self, by_text: dict[str, list[list[int]]]) -> Iterator[_Sighting]:
-        for text, own in by_text.items():
+        for text, own in islice(by_text.items(), _ENOUGH_VALUES):
             for number in (number for numbers in own for number in numbers):
                 stamp = self.stamps[number] or next(iter(self._names[number].stamps.values()), None)
                 start_s = start.timestamp() if (start := path_time(stamp)) else 0
